@@ -1,0 +1,1 @@
+"""The statistics that turn a results table into findings."""

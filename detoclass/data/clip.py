@@ -1,0 +1,22 @@
+"""One signature's audio. Multichannel arrays are (signals, time) throughout the package."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Clip:
+    """An event with the audio around it that belongs to no other event.
+
+    `samples` is float32, (signals, time). `start`, `end` (exclusive) and `onset` index its time
+    axis; `onset` is None unless a person validated one. `offset_s` is the time of sample 0 in
+    the file.
+    """
+
+    samples: np.ndarray
+    rate: float
+    start: int
+    end: int
+    onset: int | None = None
+    offset_s: float = 0.0

@@ -1,0 +1,1 @@
+"""Segment, preprocess, scale, classify and average; save and load."""

@@ -1,0 +1,1 @@
+"""Where an event starts and ends."""

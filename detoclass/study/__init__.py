@@ -1,0 +1,1 @@
+"""Plan a sweep, run it on an engine, store its runs."""
