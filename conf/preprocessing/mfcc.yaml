@@ -1,0 +1,10 @@
+# Mel-frequency cepstral coefficients of Hamming frames.
+_target_: detoclass.preprocessing.mfcc.MFCC
+frames: 4  # frames from the start point on; above 1, their differences are appended
+window: null  # frame length in samples (256) or as a duration (64ms); null: 256 samples at 1001.6 Hz, scaled to the rate
+hop: null  # delay between frames, like window; null: 128 samples at 1001.6 Hz, scaled to the rate
+lead: 0.0  # share of a window that lies before the start point, from 0 to 1
+coefficients: 13  # cepstral coefficients a frame, at most filters
+filters: 35  # triangular filters on the mel scale
+fmin: null  # bottom of the bank in Hz; null: 5 Hz at 1001.6 Hz, scaled to the rate, at most 20 Hz
+fmax: null  # top of the bank in Hz; null: 450 Hz at 1001.6 Hz, scaled to the rate

@@ -1,0 +1,68 @@
+"""The paper's spectral features (section 2.3): log-spaced triangular filters on Hamming frames."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from detoclass import limits
+from detoclass.errors import DetoclassError, check_flag, check_number
+from detoclass.preprocessing.durations import PAPER_RATE
+from detoclass.preprocessing.filterbank import Scale, filter_bank, taper
+from detoclass.preprocessing.frames import Framed, floored_log
+
+LOWEST_HZ = 0.01
+
+
+@dataclass(frozen=True)
+class Banded(Framed):
+    """Frames that are described through a bank of triangular filters from `fmin` to `fmax`."""
+
+    filters: int = 35
+    fmin: float | None = None
+    fmax: float | None = None
+
+    def top_frequency(self, rate: float) -> float:
+        return self._settings_at(rate)["fmax"]
+
+    def _band_settings(self, rate: float, lowest: float) -> dict[str, Any]:
+        check_number("preprocessing.filters", self.filters, 1, limits.FILTERS, whole=True)
+        fmin = min(round(5 * rate / PAPER_RATE, 2), 20) if self.fmin is None else self.fmin
+        fmax = paper_fmax(rate) if self.fmax is None else self.fmax
+        check_number("preprocessing.fmin", fmin, lowest, rate / 2)
+        check_number("preprocessing.fmax", fmax, LOWEST_HZ, rate / 2)
+        if fmax < 1.01 * fmin:
+            raise DetoclassError(
+                f"preprocessing.fmin={fmin:g} leaves no band below preprocessing.fmax={fmax:g}. "
+                "Lower the first or raise the second."
+            )
+        return {"filters": int(self.filters), "fmin": float(fmin), "fmax": float(fmax)}
+
+    def _band_power(
+        self, scale: Scale, frames: np.ndarray, rate: float, settings: dict[str, Any]
+    ) -> np.ndarray:
+        filters, fmin, fmax, window = (settings[k] for k in ("filters", "fmin", "fmax", "window"))
+        return filter_bank(scale, filters, fmin, fmax, window, rate).power(frames * taper(window))
+
+
+@dataclass(frozen=True)
+class FFT(Banded):
+    """The mean power in each band, or its logarithm: (2 × frames − 1) × filters features."""
+
+    log: bool = True
+
+    def _frame_settings(self, rate: float, window: int) -> dict[str, Any]:
+        check_flag("preprocessing.log", self.log)
+        return {"log": bool(self.log), **self._band_settings(rate, LOWEST_HZ)}
+
+    def _frame_width(self, settings: dict[str, Any]) -> int:
+        return settings["filters"]
+
+    def _describe(self, frames: np.ndarray, rate: float, settings: dict[str, Any]) -> np.ndarray:
+        power = self._band_power("log", frames, rate, settings)
+        return floored_log(power) if self.log else power
+
+
+def paper_fmax(rate: float) -> float:
+    """The paper's 450 Hz, scaled to `rate`."""
+    return round(450 * rate / PAPER_RATE, 2)

@@ -1,0 +1,158 @@
+"""Frames from the start point on, and the feature vector that is built from them (section 2.3)."""
+
+import functools
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from detoclass import limits
+from detoclass.errors import DetoclassError, check_number
+from detoclass.preprocessing.base import Preprocessing
+from detoclass.preprocessing.durations import Length, from_paper, to_samples
+from detoclass.segmentation.segment import Segment
+
+# 120 dB below full scale, and 19 dB below the rounding noise of 16-bit audio.
+POWER_FLOOR = 1e-12
+SHORTEST_WINDOW = 8
+# Signals are processed in blocks of about this many values, which stay in the processor's cache.
+BLOCK_VALUES = 1 << 16
+
+
+@dataclass(frozen=True)
+class Framed(Preprocessing):
+    """The coefficients of each frame in turn, then the differences between consecutive frames."""
+
+    frames: int = 4
+    window: Length | None = None
+    hop: Length | None = None
+    lead: float = 0.0
+
+    @abstractmethod
+    def _frame_settings(self, rate: float, window: int) -> dict[str, Any]:
+        """The subclass's own part of `settings`."""
+
+    @abstractmethod
+    def _frame_width(self, settings: dict[str, Any]) -> int:
+        """The number of coefficients of one frame."""
+
+    @abstractmethod
+    def _describe(self, frames: np.ndarray, rate: float, settings: dict[str, Any]) -> np.ndarray:
+        """(signals, frames, time) to (signals, frames, coefficients)."""
+
+    def settings(self, rate: float) -> dict[str, Any]:
+        check_number("preprocessing.frames", self.frames, 1, limits.FRAMES, whole=True)
+        check_number("preprocessing.lead", self.lead, 0, 1)
+        window = window_samples(self.window, rate)
+        hop = from_paper(128, rate) if self.hop is None else self.hop
+        hop = to_samples("preprocessing.hop", hop, rate, 1, int(limits.CONTEXT_S * rate))
+        reach_s = (window + (self.frames - 1) * hop - round(self.lead * window)) / rate
+        if reach_s > limits.CONTEXT_S:
+            raise DetoclassError(
+                f"preprocessing.frames={self.frames} reaches {reach_s:.4g} s past the start point, "
+                f"and the limit is {limits.CONTEXT_S:g} s. Lower it, preprocessing.hop or "
+                "preprocessing.window."
+            )
+        settings = {"frames": int(self.frames), "window": window, "hop": hop}
+        settings = {**settings, "lead": float(self.lead), **self._frame_settings(rate, window)}
+        if (width := self._width(settings)) > limits.FEATURES:
+            raise DetoclassError(
+                f"preprocessing.frames={self.frames} with {self._frame_width(settings)} "
+                f"coefficients a frame gives {width:,} features, and the limit is "
+                f"{limits.FEATURES:,}. Use fewer frames or coefficients."
+            )
+        return settings
+
+    def width(self, rate: float) -> int:
+        return self._width(self._settings_at(rate))
+
+    def extract(self, segments: Sequence[Segment], rate: float) -> np.ndarray:
+        settings = self._settings_at(rate)
+        count, window, hop = settings["frames"], settings["window"], settings["hop"]
+        span = window + (count - 1) * hop
+        features = allocate(segments, self._width(settings))
+        by_frame = features.reshape(len(features), 2 * count - 1, self._frame_width(settings))
+        block_rows = BLOCK_VALUES // max(span, count * window)
+        before = round(settings["lead"] * window)
+        with np.errstate(over="ignore", invalid="ignore"):
+            for rows, block in excerpts(segments, before, span, block_rows):
+                described = self._describe(framed(block, window, hop), rate, settings)
+                by_frame[rows, :count] = described
+                np.subtract(described[:, 1:], described[:, :-1], out=by_frame[rows, count:])
+                if not np.isfinite(described).all():
+                    raise DetoclassError(
+                        f"Audio with samples as large as {np.abs(block).max():.3g} has no finite "
+                        "power. Scale it to between -1 and 1."
+                    )
+        return features
+
+    def _width(self, settings: dict[str, Any]) -> int:
+        return (2 * settings["frames"] - 1) * self._frame_width(settings)
+
+    @functools.cached_property
+    def _settings_by_rate(self) -> dict[float, dict[str, Any]]:
+        return {}
+
+    def _settings_at(self, rate: float) -> dict[str, Any]:
+        """`settings`, checked once: that takes as long as describing a signature does."""
+        if rate not in self._settings_by_rate:
+            self._settings_by_rate[rate] = self.settings(rate)
+        return self._settings_by_rate[rate]
+
+
+def window_samples(window: Length | None, rate: float) -> int:
+    """`preprocessing.window` in samples, checked. Unset, it lasts as long as the paper's 256."""
+    longest = min(limits.WINDOW_SAMPLES, int(limits.CONTEXT_S * rate))
+    length = from_paper(256, rate) if window is None else window
+    return to_samples("preprocessing.window", length, rate, SHORTEST_WINDOW, longest)
+
+
+def allocate(segments: Sequence[Segment], width: int) -> np.ndarray:
+    """An empty feature matrix with a row for each signal of `segments`."""
+    signals = sum(len(segment.samples) for segment in segments)
+    if signals * width > limits.FEATURE_VALUES:
+        raise DetoclassError(
+            f"{signals:,} signals with {width:,} features each pass the limit of "
+            f"{limits.FEATURE_VALUES:,} values. Use a preprocessing with fewer features."
+        )
+    return np.empty((signals, width), np.float32)
+
+
+def excerpts(
+    segments: Sequence[Segment], before: int, length: int, block_rows: int
+) -> Iterator[tuple[slice, np.ndarray]]:
+    """`length` samples of every signal, from `before` its start point, with zeros where it ends.
+
+    Yields blocks of at most `block_rows` signals, each with its rows among all the signals.
+    """
+    total = sum(len(segment.samples) for segment in segments)
+    block_rows = max(block_rows, 1)
+    block = np.zeros((min(block_rows, total), length), np.float32)
+    done = filled = 0
+    for segment in segments:
+        first = segment.start - before
+        signals = segment.samples[:, max(first, 0) : max(first + length, 0)]
+        at = max(-first, 0)
+        while len(signals):
+            taken = min(len(signals), len(block) - filled)
+            block[filled : filled + taken, at : at + signals.shape[1]] = signals[:taken]
+            signals, filled = signals[taken:], filled + taken
+            if filled == len(block):
+                yield slice(done, done + filled), block
+                done, filled = done + filled, 0
+                block = np.zeros((min(block_rows, total - done), length), np.float32)
+
+
+def framed(signals: np.ndarray, window: int, hop: int) -> np.ndarray:
+    """A view (signals, frames, window) of a contiguous (signals, time) array."""
+    count = (signals.shape[1] - window) // hop + 1
+    row, sample = signals.strides[0], signals.itemsize
+    shape, strides = (len(signals), count, window), (row, hop * sample, sample)
+    return np.ndarray(shape, signals.dtype, signals, strides=strides)
+
+
+def floored_log(power: np.ndarray) -> np.ndarray:
+    """The natural logarithm, finite on silence."""
+    return np.log(power + np.float32(POWER_FLOOR))
