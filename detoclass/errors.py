@@ -56,3 +56,12 @@ def check_number(
         span = f"from {spell(low)} to {spell(high)}"
     kind = "a whole number" if whole else "a number"
     raise DetoclassError(f"{key}={value} is not valid. Use {kind} {span}.")
+
+
+def check_format(what: str, found: int, known: int) -> None:
+    """Refuse something stored by a later release."""
+    if found > known:
+        raise DetoclassError(
+            f"{what} has format version {found}, and this detoclass reads up to {known}. "
+            "Upgrade detoclass to open it."
+        )

@@ -1,0 +1,168 @@
+"""A split applied to a dataset: its groups, its folds, and what a user should know about them.
+
+Rows are positions in `Dataset.table`. Only labelled rows are dealt into folds.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from detoclass import limits
+from detoclass.data.dataset import Dataset
+from detoclass.errors import DetoclassError
+from detoclass.splits import ByRange, Predefined, Split
+
+
+@dataclass(frozen=True)
+class Fold:
+    """`unlabeled` holds the rows without a label that share no group with `test`."""
+
+    repeat: int
+    number: int
+    train: np.ndarray
+    test: np.ndarray
+    unlabeled: np.ndarray
+
+
+@dataclass(frozen=True)
+class Folds:
+    """`y` (class codes, −1 without a label), `groups` and `events` have one entry a row."""
+
+    classes: tuple[str, ...]
+    y: np.ndarray
+    groups: np.ndarray
+    group_names: np.ndarray
+    events: np.ndarray
+    folds: tuple[Fold, ...]
+    notes: tuple[str, ...]
+
+    @property
+    def repeats(self) -> int:
+        return self.folds[-1].repeat + 1
+
+    @property
+    def labeled(self) -> np.ndarray:
+        return np.flatnonzero(self.y >= 0)
+
+    def whole(self) -> Fold:
+        """Everything for training and nothing held out, for the final model."""
+        nothing = np.empty(0, dtype=int)
+        return Fold(self.repeats, 0, self.labeled, nothing, np.flatnonzero(self.y < 0))
+
+
+def draw_folds(split: Split, dataset: Dataset, seed: int = 0) -> Folds:
+    """Draw the folds that all runs with this split and seed share."""
+    classes, y = _class_codes(dataset)
+    labeled, unlabeled = np.flatnonzero(y >= 0), np.flatnonzero(y < 0)
+    keys = [dataset.groups(column) for column in split.columns]
+    names, notes = _name_groups(split, dataset, keys, labeled)
+    keys.append(np.asarray(dataset.digests))
+    values = [np.unique(key, return_inverse=True)[1] for key in keys]
+
+    folds: list[Fold] = []
+    repeat, number, held = 0, 0, 0
+    for train, test in split.split(None, np.array(classes)[y[labeled]], names[labeled], seed):
+        shared = [np.isin(value[unlabeled], value[labeled[test]]) for value in values]
+        usable = unlabeled[~np.any(shared, axis=0)]
+        folds.append(Fold(repeat, number, labeled[train], labeled[test], usable))
+        number, held = number + 1, held + len(test)
+        if held == len(labeled):
+            repeat, number, held = repeat + 1, 0, 0
+
+    has_events = "event" in dataset.table
+    event = dataset.table["event"].to_numpy(str) if has_events else np.full(len(y), "")
+    events = _join([event, keys[-1]])
+    notes += _describe(split, folds, len(set(names[labeled])))
+    if isinstance(split, ByRange) and has_events:
+        notes.append(_heard_in_training(folds, events))
+    groups = np.unique(names, return_inverse=True)[1]
+    return Folds(classes, y, groups, names, events, tuple(folds), tuple(notes))
+
+
+def check_unlabeled_groups(split: Split, dataset: Dataset) -> None:
+    """Refuse to train on an unlabelled row that may belong to a test fold's group."""
+    for column in split.columns:
+        empty = dataset.groups(column) == ""
+        if empty.any():
+            raise DetoclassError(
+                f"Manifest line {min(dataset.lines[empty])}: an unlabelled row has no {column}, so "
+                "it cannot be kept apart from the test folds. Fill it in, or set "
+                "model.unlabeled_weight=0."
+            )
+
+
+def _class_codes(dataset: Dataset) -> tuple[tuple[str, ...], np.ndarray]:
+    labels = dataset.table["label"].to_numpy(str)
+    classes = np.unique(labels[labels != ""])
+    if not 2 <= len(classes) <= limits.CLASSES:
+        raise DetoclassError(
+            f"The usable rows have {len(classes)} different label(s), and a study takes from 2 to "
+            f"{limits.CLASSES} classes. Check the manifest's label column."
+        )
+    return tuple(classes.tolist()), np.where(labels == "", -1, np.searchsorted(classes, labels))
+
+
+def _name_groups(
+    split: Split, dataset: Dataset, keys: list[np.ndarray], labeled: np.ndarray
+) -> tuple[np.ndarray, list[str]]:
+    """Each row's group, after joining groups that hold identical audio."""
+    size = len(dataset.table)
+    own = keys[0] if keys else np.char.zfill(np.arange(size).astype(str), len(str(size)))
+    names = own.astype(object)
+    digests = np.asarray(dataset.digests)[labeled]
+    stated = [key[labeled] for key in keys or [own]]
+    if isinstance(split, Predefined):
+        # Joining would merge whole folds, so a copy moves to its original's fold instead.
+        _, first, copy_of = np.unique(digests, return_index=True, return_inverse=True)
+        names[labeled] = stated[0][first[copy_of]]
+        moved = np.count_nonzero(names[labeled] != stated[0])
+        note = f"{moved} copies of identical audio were moved to their original's fold."
+        return names.astype(str), [note] if moved else []
+    joined = _join([*stated, digests])
+    members: dict[int, set[str]] = {}
+    for group, name in zip(joined, stated[0], strict=True):
+        members.setdefault(group, set()).add(name)
+    titles = {
+        group: min(found) + (f" and {len(found) - 1} more" if len(found) > 1 else "")
+        for group, found in members.items()
+    }
+    names[labeled] = [titles[group] for group in joined]
+    lost = _join(stated).max() - joined.max()
+    note = f"{lost} {split.unit}(s) share identical audio with another, and stay in its fold."
+    return names.astype(str), [note] if lost else []
+
+
+def _join(keys: Sequence[np.ndarray]) -> np.ndarray:
+    """Codes that are equal for rows linked, however indirectly, by a value that is not empty."""
+    size = len(keys[0])
+    rows, firsts = np.tile(np.arange(size), len(keys)), []
+    for key in keys:
+        _, first, which = np.unique(key, return_index=True, return_inverse=True)
+        firsts.append(np.where(key == "", np.arange(size), first[which]))
+    links = coo_array((np.ones(len(rows)), (rows, np.concatenate(firsts))), shape=(size, size))
+    return connected_components(links, directed=False)[1]
+
+
+def _describe(split: Split, folds: list[Fold], n_groups: int) -> list[str]:
+    repeats = folds[-1].repeat + 1
+    if isinstance(split, Predefined):
+        return []
+    if n_groups <= split.folds:
+        return [f"With {n_groups} {split.unit}s, each is left out in turn, once."]
+    if repeats < split.repeats:
+        return [f"The {n_groups} {split.unit}s allow only {repeats} different partition(s)."]
+    return []
+
+
+def _heard_in_training(folds: list[Fold], events: np.ndarray) -> str:
+    tested = [np.unique(events[fold.test]) for fold in folds]
+    heard = sum(np.isin(test, events[f.train]).sum() for test, f in zip(tested, folds, strict=True))
+    total, repeats = sum(map(len, tested)), folds[-1].repeat + 1
+    return (
+        f"{heard / repeats:.0f} of the {total / repeats:.0f} test events in a repeat "
+        f"({heard / total:.0%}) were also heard in training, at another range."
+        + (" split=grouped split.by=[range,event] keeps them apart." if heard else "")
+    )
