@@ -2,6 +2,10 @@
 
 RUNS = 20_000
 ROWS = 200_000
+TABLE_BYTES = 100_000_000
+TABLE_CELLS = 10_000_000
+CLIP_SAMPLES = 50_000_000  # of one signature, over all its channels
+SAMPLE_RATE = 2_000_000
 CLASSES = 200
 FOLDS = 1_000
 REPEATS = 100
@@ -11,7 +15,9 @@ FILTERS = 512
 FEATURES = 16_384
 FEATURE_VALUES = 250_000_000  # signals × features
 HIDDEN_UNITS = 4_096
-ANOVA_CELLS = 4_000
+SVM_KERNEL_BYTES = 900_000_000  # kernel values that one fit keeps
+ANOVA_CELLS = 4_000  # over all its terms
+TUKEY_LEVELS = 100  # of a factor whose pairs are listed
 SIMULATED_RECORDING_S = 4 * 3600
 
 # A clip holds this much of its file on either side of the event, and frames reach no further.
