@@ -6,12 +6,15 @@ from typing import Any
 import numpy as np
 
 from detoclass import limits
-from detoclass.errors import DetoclassError, check_flag, check_number
-from detoclass.preprocessing.durations import PAPER_RATE
-from detoclass.preprocessing.filterbank import Scale, filter_bank, taper
+from detoclass.errors import check_flag, check_number
+from detoclass.preprocessing.filterbank import (
+    LOWEST_HZ,
+    Scale,
+    band_limits,
+    filter_bank,
+    squared_spectrum,
+)
 from detoclass.preprocessing.frames import Framed, floored_log
-
-LOWEST_HZ = 0.01
 
 
 @dataclass(frozen=True)
@@ -27,22 +30,14 @@ class Banded(Framed):
 
     def _band_settings(self, rate: float, lowest: float) -> dict[str, Any]:
         check_number("preprocessing.filters", self.filters, 1, limits.FILTERS, whole=True)
-        fmin = min(round(5 * rate / PAPER_RATE, 2), 20) if self.fmin is None else self.fmin
-        fmax = paper_fmax(rate) if self.fmax is None else self.fmax
-        check_number("preprocessing.fmin", fmin, lowest, rate / 2)
-        check_number("preprocessing.fmax", fmax, LOWEST_HZ, rate / 2)
-        if fmax < 1.01 * fmin:
-            raise DetoclassError(
-                f"preprocessing.fmin={fmin:g} leaves no band below preprocessing.fmax={fmax:g}. "
-                "Lower the first or raise the second."
-            )
-        return {"filters": int(self.filters), "fmin": float(fmin), "fmax": float(fmax)}
+        return {"filters": int(self.filters), **band_limits(self.fmin, self.fmax, rate, lowest)}
 
     def _band_power(
         self, scale: Scale, frames: np.ndarray, rate: float, settings: dict[str, Any]
     ) -> np.ndarray:
         filters, fmin, fmax, window = (settings[k] for k in ("filters", "fmin", "fmax", "window"))
-        return filter_bank(scale, filters, fmin, fmax, window, rate).power(frames * taper(window))
+        bank = filter_bank(scale, filters, fmin, fmax, window, rate)
+        return bank.power(squared_spectrum(frames))
 
 
 @dataclass(frozen=True)
@@ -61,8 +56,3 @@ class FFT(Banded):
     def _describe(self, frames: np.ndarray, rate: float, settings: dict[str, Any]) -> np.ndarray:
         power = self._band_power("log", frames, rate, settings)
         return floored_log(power) if self.log else power
-
-
-def paper_fmax(rate: float) -> float:
-    """The paper's 450 Hz, scaled to `rate`."""
-    return round(450 * rate / PAPER_RATE, 2)

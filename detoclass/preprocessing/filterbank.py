@@ -11,7 +11,12 @@ from typing import Literal
 
 import numpy as np
 
+from detoclass.errors import DetoclassError, check_number
+from detoclass.preprocessing.durations import PAPER_RATE
+
 Scale = Literal["log", "mel"]
+
+LOWEST_HZ = 0.01
 
 # Neighbouring filters share a matrix that spans only their own bins, which keeps a bank small.
 _FILTERS_PER_MATRIX = 40
@@ -19,30 +24,34 @@ _FILTERS_PER_MATRIX = 40
 
 @dataclass(frozen=True)
 class FilterBank:
-    """Filters for frames of `length` samples, as (first column, weights) of each matrix."""
+    """The filters, as (first column, weights) of each matrix."""
 
-    length: int
     matrices: tuple[tuple[int, np.ndarray], ...]
 
-    def power(self, frames: np.ndarray) -> np.ndarray:
-        """Float32 (signals, frames, time) to the power in each band, (signals, frames, filters).
+    def power(self, squares: np.ndarray) -> np.ndarray:
+        """`squared_spectrum` of (signals, frames, time) to power, (signals, frames, filters).
 
-        Frames are zero-padded to `length`. NumPy multiplies a stack of matrices one at a time, so
-        not even the rounding of a signal's result depends on the other signals.
+        NumPy multiplies a stack of matrices one at a time, so not even the rounding of a signal's
+        result depends on the other signals.
         """
-        # Any scaling but the default one keeps NumPy's transform in single precision.
-        spectrum = np.fft.rfft(frames, self.length, norm="ortho")
-        squares = spectrum.view(np.float32)
-        np.square(squares, out=squares)
         parts = [squares[..., at : at + len(weights)] @ weights for at, weights in self.matrices]
         return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
+
+
+def squared_spectrum(frames: np.ndarray) -> np.ndarray:
+    """The squares of each bin's real and imaginary part, of tapered float32 frames."""
+    window = frames.shape[-1]
+    # Any scaling but the default one keeps NumPy's transform in single precision.
+    spectrum = np.fft.rfft(frames * taper(window), fast_length(window), norm="ortho")
+    squares = spectrum.view(np.float32)
+    return np.square(squares, out=squares)
 
 
 @functools.lru_cache(maxsize=8)
 def filter_bank(
     scale: Scale, filters: int, fmin: float, fmax: float, window: int, rate: float
 ) -> FilterBank:
-    """The bank for `window` samples: its output is σ² for white noise under a `taper`."""
+    """The bank for `window` samples: its output is σ² for white noise."""
     length = fast_length(window)
     corners = band_corners(scale, filters, fmin, fmax) * length / rate
     matrices = []
@@ -50,7 +59,28 @@ def filter_bank(
         first_bin, weights = _triangles(corners[first : first + _FILTERS_PER_MATRIX + 2], length)
         # One row for the square of a bin's real part, and one for that of its imaginary part.
         matrices.append((2 * first_bin, np.repeat((length * weights).astype(np.float32), 2, 0)))
-    return FilterBank(length, tuple(matrices))
+    return FilterBank(tuple(matrices))
+
+
+def band_limits(
+    fmin: float | None, fmax: float | None, rate: float, lowest: float = LOWEST_HZ
+) -> dict[str, float]:
+    """The settings `fmin` and `fmax`, checked. Unset, they scale with the rate."""
+    fmin = min(round(5 * rate / PAPER_RATE, 2), 20) if fmin is None else fmin
+    fmax = paper_fmax(rate) if fmax is None else fmax
+    check_number("preprocessing.fmin", fmin, lowest, rate / 2)
+    check_number("preprocessing.fmax", fmax, LOWEST_HZ, rate / 2)
+    if fmax < 1.01 * fmin:
+        raise DetoclassError(
+            f"preprocessing.fmin={fmin:g} leaves no band below preprocessing.fmax={fmax:g}. "
+            "Lower the first or raise the second."
+        )
+    return {"fmin": float(fmin), "fmax": float(fmax)}
+
+
+def paper_fmax(rate: float) -> float:
+    """The paper's 450 Hz, scaled to `rate`."""
+    return round(450 * rate / PAPER_RATE, 2)
 
 
 def band_corners(scale: Scale, filters: int, fmin: float, fmax: float) -> np.ndarray:
@@ -69,6 +99,7 @@ def _triangles(corners: np.ndarray, length: int) -> tuple[int, np.ndarray]:
     return first, np.diff(risen - to_fall, axis=0) / (high - low)
 
 
+@functools.lru_cache(maxsize=256)
 def fast_length(samples: int) -> int:
     """The first length from `samples` up with no prime factor but 2, a few 3s and a few 5s."""
     odd_parts = (1, 3, 5, 9, 15, 25)
