@@ -47,14 +47,14 @@ class _Exercise:
 
 _EXERCISES = (
     _Exercise("desert", "mortar", date(2004, 3, 15), 3, 4, 120),
-    _Exercise("desert", "rpg", date(2004, 3, 17), 2, 3, 12),
+    _Exercise("desert", "rpg", date(2004, 3, 17), 2, 2, 12),
     _Exercise("meadow", "mortar", date(2004, 6, 7), 3, 3, 90),
     _Exercise("meadow", "rocket", date(2004, 8, 24), 2, 4, 37),
     _Exercise("desert", "mortar", date(2004, 10, 18), 3, 4, 96),
     _Exercise("desert", "mortar", date(2005, 1, 24), 3, 3, 84),
     _Exercise("meadow", "mortar", date(2005, 4, 12), 2, 4, 68),
-    _Exercise("meadow", "rpg", date(2005, 4, 13), 2, 3, 12),
-    _Exercise("shore", "rpg", date(2005, 6, 21), 2, 3, 6),
+    _Exercise("meadow", "rpg", date(2005, 4, 13), 2, 2, 12),
+    _Exercise("shore", "rpg", date(2005, 6, 21), 2, 2, 6),
     _Exercise("meadow", "mortar", date(2005, 9, 13), 2, 3, 48),
     _Exercise("desert", "mortar", date(2005, 11, 7), 3, 3, 63),
 )
@@ -138,8 +138,8 @@ def _record_exercise(
         rng = _stream(seed, _EVENT, number, event)
         fired = pulse.fire(rng)
         for array in range(min(exercise.arrays, count - event * exercise.arrays)):
-            # Each night two arrays move to new positions, and the others stay.
-            position = array + 2 * nights
+            # Each night one array moves to a new position, and the others stay.
+            position = array + nights
             arrival_s = rng.uniform(0.3, 0.6)
             sound = weather(day).carry(fired, placing(position), arrival_s, rng)
             row = {

@@ -19,11 +19,11 @@ _SOUND_M_S = 343.0
 # A regular tetrahedron with edges of 1.4 m.
 _MICROPHONES_M = 0.5 * np.array([[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]])
 
-# The four spreads that set the difficulty. The first three are standard deviations of a logarithm.
-_DAY_SPREAD = 0.25  # of a pulse's parameters between days: another weapon, another charge
+# The spreads that set the difficulty, as standard deviations of a logarithm.
+_DAY_SPREAD = 0.15  # of a pulse's parameters between days: another weapon, another charge
 _EVENT_SPREAD = 0.12  # of the same between the events of a day
 _GROUND_SPREAD = 0.5  # of the gain of a placing's resonances
-_AIR_SPREAD = 0.35  # of the gain of a day's resonances
+_AIR_SPREAD = 0.25  # of the gain of a day's resonances
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Pulse:
     roar: float
     roar_s: float
     second: float
-    second_s: float
+    lag_s: float
 
     def varied(self, spread: float, rng: Generator) -> "Pulse":
         return Pulse(*(value * rng.lognormal(0, spread) for value in vars(self).values()))
@@ -53,13 +53,13 @@ class Pulse:
         blast = np.fft.rfft((1 - _TIME / shot.blast_s) * np.exp(-_TIME / shot.blast_s))
         ring = shot.ring * np.sin(2 * np.pi * shot.ring_hz * _TIME) * np.exp(-_TIME / 0.06)
         roar = shot.roar * rng.standard_normal(LENGTH) * np.exp(-_TIME / shot.roar_s)
-        return blast * (1 + shot.second * _delay(shot.second_s)) + np.fft.rfft(ring + roar)
+        return blast * (1 + shot.second * _delay(shot.lag_s)) + np.fft.rfft(ring + roar)
 
 
 PULSES = {
-    "mortar": Pulse(0.012, 0.12, 32.0, 0.030, 0.10, 0.08, 0.09),
-    "rocket": Pulse(0.016, 0.08, 24.0, 0.060, 0.20, 0.08, 0.09),
-    "rpg": Pulse(0.007, 0.08, 48.0, 0.035, 0.10, 0.25, 0.12),
+    "mortar": Pulse(0.012, ring=0.2, ring_hz=30, roar=0.02, roar_s=0.08, second=0.05, lag_s=0.09),
+    "rocket": Pulse(0.016, ring=0.06, ring_hz=20, roar=0.12, roar_s=0.32, second=0.05, lag_s=0.09),
+    "rpg": Pulse(0.006, ring=0.2, ring_hz=65, roar=0.03, roar_s=0.08, second=0.5, lag_s=0.14),
 }
 
 
@@ -96,11 +96,11 @@ class Weather:
     @classmethod
     def draw(cls, rng: Generator) -> "Weather":
         return cls(
-            response=rng.lognormal(0, 0.2) * _resonances(_AIR_SPREAD, rng),
-            absorption_hz=300 * rng.lognormal(0, 0.3),
+            response=rng.lognormal(0, 0.1) * _resonances(_AIR_SPREAD, rng),
+            absorption_hz=300 * rng.lognormal(0, 0.2),
             turbulence=0.25 * rng.lognormal(0, 0.3),
-            wind=0.004 * rng.lognormal(0, 0.4),
-            wind_hz=8 * rng.lognormal(0, 0.3),
+            wind=0.003 * rng.lognormal(0, 0.25),
+            wind_hz=8 * rng.lognormal(0, 0.15),
         )
 
     def carry(
