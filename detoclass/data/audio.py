@@ -19,9 +19,10 @@ AUDIO_SUFFIXES = (
 )
 
 # libsndfile reads a file that was cut short without complaint, and says so only in its log.
-_SHORT_CHUNK = re.compile(r"(?:data|SSND|Data Size|Riff size) *: (\d+) \(should be (\d+)\)")
-_UNFINISHED_OGG = re.compile(r"lacks an end-of-stream|ended unexpectedly")
+_SHORT_CHUNK = re.compile(r"(?:data|SSND|Data Size|Riff size|riff) *: (\d+) \(should be (\d+)\)")
+_UNFINISHED_OGG = re.compile(r"lacks an end-of-stream|ended unexpectedly|Junk after the last page")
 _STREAMED_SIZES = (0x7FFFF000, 0x7FFFFFFF, 0xFFFFFFFF)  # written where the length was not known
+_MP3_ESTIMATE = 0.995  # an MP3 need not state its length, and the estimate may be a little long
 
 
 class AudioError(DetoclassError):
@@ -72,7 +73,9 @@ class AudioFile:
             raise self._truncated() from None
         self._position = start + len(samples)
         if self._position < stop:
-            raise self._truncated()
+            if self._file.format != "MP3" or self._position < _MP3_ESTIMATE * self.info.frames:
+                raise self._truncated()
+            samples = np.pad(samples, [(0, stop - self._position), (0, 0)])
         if not np.isfinite(samples).all():
             raise AudioError(
                 f"{self.name} has non-finite samples (NaN or infinity). Export it again.",

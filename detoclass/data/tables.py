@@ -27,7 +27,8 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES)
 
 Row = tuple[int, list[str]]  # line number and cells
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251", "cp932"]
+# Among more code pages than one, a detector misreads short tables and even valid UTF-8.
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 _HEAD_ROWS = 50
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _NEGATIVE_NUMBER = re.compile(r"-(0|[1-9][0-9]*)(\.[0-9]+)?(e[-+][0-9]+)?")
@@ -62,14 +63,14 @@ def read_table(path: Path, required: Sequence[str] = ()) -> pd.DataFrame:
 
 def read_text(path: Path) -> str:
     """The text of a file in any common encoding, with plain line ends."""
-    from charset_normalizer import from_bytes
+    from chardet import detect
 
-    match = from_bytes(
-        _read_bytes(path), cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False
-    ).best()
-    if match is None or "\0" in str(match):
+    content = _read_bytes(path)
+    encoding = detect(content, include_encodings=_ENCODINGS, max_bytes=len(content) + 1)["encoding"]
+    text = content.decode(encoding or "utf-8", errors="replace")
+    if "\0" in text:
         raise DetoclassError(f"{path} is not a text table. Save it as CSV in UTF-8, or as .xlsx.")
-    return re.sub(r"\r\r?\n|\r", "\n", str(match)).removeprefix("\ufeff").removesuffix("\x1a")
+    return re.sub(r"\r\r?\n|\r", "\n", text).removeprefix("\ufeff").removesuffix("\x1a")
 
 
 def to_numbers(column: pd.Series) -> pd.Series:
@@ -214,7 +215,7 @@ def _frame(path: Path, header: Row, rows: Iterable[Row], required: Sequence[str]
     lines: list[int] = []
     body = []
     for line, row in rows:
-        if row == cells or (row[0].startswith("#") and not any(row[1:])):
+        if row == cells or (row[0].startswith("# ") and not any(row[1:])):
             continue  # the header again, where two files were joined, or a comment
         if any(row[len(names) :]):
             raise DetoclassError(
