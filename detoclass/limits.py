@@ -14,6 +14,7 @@ FRAMES = 64
 FILTERS = 512
 FEATURES = 16_384
 FEATURE_VALUES = 250_000_000  # signals × features
+WORKERS = 256
 HIDDEN_UNITS = 4_096
 SVM_KERNEL_BYTES = 900_000_000  # kernel values that one fit keeps
 ANOVA_CELLS = 4_000  # over all its terms

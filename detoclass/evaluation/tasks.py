@@ -1,4 +1,4 @@
-"""The work on one fold. A task holds arrays only, so it can run on any worker, and writes nothing."""
+"""The work on one fold. A task carries its arrays and writes nothing, so it runs anywhere."""
 
 import time
 from dataclasses import dataclass
@@ -40,7 +40,7 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Task:
-    """`y`, `groups` and `events` have one entry a dataset row. Test labels are withheld from `y`."""
+    """`y`, `groups` and `events` have one entry a dataset row. `y` holds no test label."""
 
     preprocessing: Preprocessing
     rate: float

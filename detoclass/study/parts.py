@@ -1,0 +1,117 @@
+"""Building the parts of a run from their configs, each with the settings that identify it."""
+
+import hashlib
+import inspect
+import pkgutil
+import sys
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from sklearn.base import is_classifier
+
+from detoclass import limits
+from detoclass.data.dataset import Dataset
+from detoclass.errors import DetoclassError
+from detoclass.evaluation.folds import Folds, draw_folds
+from detoclass.models.base import Classifier, check_class_weight
+from detoclass.pipeline.classifier import Learner
+from detoclass.preprocessing.base import Preprocessing
+from detoclass.segmentation.segment import Segmentation
+from detoclass.splits import Grouped, Split
+from detoclass.study.building import build
+from detoclass.study.grid import Config, flatten
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Part(Generic[T]):
+    """`settings` holds what affects the result; `code` names the classes that it runs."""
+
+    value: T
+    settings: Config
+    code: list[str]
+
+
+def segmentation_part(config: Config) -> Part[Segmentation]:
+    segmentation = build("segmentation", config)
+    return Part(segmentation, dict(vars(segmentation)), _code(config))
+
+
+def preprocessing_part(config: Config, dataset: Dataset) -> Part[Preprocessing]:
+    preprocessing = build("preprocessing", config)
+    settings = preprocessing.settings(dataset.rate)
+    signals, width = int(sum(dataset.n_signals)), preprocessing.width(dataset.rate)
+    if signals * width > limits.FEATURE_VALUES:
+        raise DetoclassError(
+            f"{signals} signals of {width} values each pass the limit of {limits.FEATURE_VALUES} "
+            "values. Use fewer frames or filters, or a shorter window."
+        )
+    return Part(type(preprocessing)(**settings), settings, _code(config))
+
+
+def model_part(config: Config) -> Part[Learner]:
+    weight = config["class_weight"]
+    check_class_weight(weight)
+    own = {key: value for key, value in config.items() if key != "class_weight"}
+    estimator = build("model", own)
+    if not hasattr(estimator, "get_params") or not is_classifier(estimator):
+        raise DetoclassError(
+            f"{config['_target_']} is not a scikit-learn classifier. Name one, or derive yours "
+            "from ClassifierMixin and BaseEstimator."
+        )
+    weighs = "class_weight" in estimator.get_params(deep=False)
+    if weighs:
+        estimator.set_params(class_weight=weight)
+    if isinstance(estimator, Classifier):
+        # Our classifiers choose for themselves whatever is left unset.
+        settings = {k: "search" if v is None else v for k, v in estimator.settings().items()}
+        settings["class_weight"] = weight
+        if estimator.random_state is not None:
+            settings["random_state"] = estimator.random_state
+    else:
+        _check_foreign(estimator)
+        settings = {key: value for key, value in flatten(config).items() if key != "_target_"}
+    return Part(Learner(estimator, weight is not None and not weighs), settings, _code(config))
+
+
+def split_part(config: Config, dataset: Dataset, seed: int) -> Part[tuple[Split, Folds]]:
+    """The settings give the folds and repeats that were drawn, which may be fewer than asked."""
+    split = build("split", config)
+    folds = draw_folds(split, dataset, seed)
+    settings: Config = {
+        "folds": len(folds.folds) // folds.repeats,
+        "repeats": folds.repeats,
+        "train_fraction": float(split.train_fraction),
+    }
+    if isinstance(split, Grouped):
+        columns = sorted(dataset.column(name) for name in split.columns)
+        settings["by"] = columns[0] if len(columns) == 1 else columns
+    return Part((split, folds), settings, _code(config))
+
+
+def _check_foreign(estimator: Any) -> None:
+    """Have scikit-learn check the parameters now, as it otherwise would only in `fit`."""
+    if hasattr(estimator, "_parameter_constraints"):
+        try:
+            estimator._validate_params()
+        except ValueError as error:
+            raise DetoclassError(str(error)) from error
+
+
+def _code(config: Any) -> list[str]:
+    """Every `_target_` in `config`; a user's own with the digest of its module's source."""
+    if isinstance(config, list):
+        return [name for item in config for name in _code(item)]
+    if not isinstance(config, dict):
+        return []
+    names = _code(list(config.values()))
+    if "_target_" in config:
+        name = config["_target_"]
+        if name.split(".")[0] not in ("detoclass", "sklearn"):
+            module = sys.modules[pkgutil.resolve_name(name).__module__]
+            is_source = str(getattr(module, "__file__", "")).endswith(".py")
+            source = inspect.getsource(module) if is_source else ""
+            name += ":" + hashlib.sha256(source.encode()).hexdigest()
+        names.append(name)
+    return names
