@@ -13,13 +13,19 @@ WINDOW_SAMPLES = 262_144
 FRAMES = 64
 FILTERS = 512
 FEATURES = 16_384
+SISC_FILTERS = 64
+SISC_SAMPLES = 8_192  # of a window, after downsampling
 FEATURE_VALUES = 250_000_000  # signals × features
 WORKERS = 256
 HIDDEN_UNITS = 4_096
+COMPONENTS = 256  # of a class's mixture
+COVARIANCE_VALUES = 20_000_000  # matrices × features²
+WHITENED_VALUES = 100_000_000  # classes × signals × features, for a discriminative Gaussian
 SVM_KERNEL_BYTES = 900_000_000  # kernel values that one fit keeps
 ANOVA_CELLS = 4_000  # over all its terms
 TUKEY_LEVELS = 100  # of a factor whose pairs are listed
 SIMULATED_RECORDING_S = 4 * 3600
+REVIEW_EVENTS = 5_000  # on one review page; the rest wait for the next
 
 # A clip holds this much of its file on either side of the event, and frames reach no further.
 CONTEXT_S = 10.0

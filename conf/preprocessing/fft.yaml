@@ -6,5 +6,5 @@ hop: null  # delay between frames, like window; null: 128 samples at 1001.6 Hz, 
 lead: 0.0  # share of a window that lies before the start point, from 0 to 1
 log: true  # take the logarithm of each band's power
 filters: 35  # triangular filters
-fmin: null  # bottom of the bank in Hz; null: 5 Hz at 1001.6 Hz, scaled to the rate, at most 20 Hz
+fmin: null  # bottom of the bank in Hz; null: 5 Hz at 1001.6 Hz, scaled to the rate, at most 50 Hz
 fmax: null  # top of the bank in Hz; null: 450 Hz at 1001.6 Hz, scaled to the rate

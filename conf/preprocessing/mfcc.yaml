@@ -6,5 +6,5 @@ hop: null  # delay between frames, like window; null: 128 samples at 1001.6 Hz, 
 lead: 0.0  # share of a window that lies before the start point, from 0 to 1
 coefficients: 13  # cepstral coefficients a frame, at most filters
 filters: 35  # triangular filters on the mel scale
-fmin: null  # bottom of the bank in Hz; null: 5 Hz at 1001.6 Hz, scaled to the rate, at most 20 Hz
+fmin: null  # bottom of the bank in Hz; null: 5 Hz at 1001.6 Hz, scaled to the rate, at most 50 Hz
 fmax: null  # top of the bank in Hz; null: 450 Hz at 1001.6 Hz, scaled to the rate

@@ -11,8 +11,9 @@ from detoclass.preprocessing.filterbank import (
     LOWEST_HZ,
     Scale,
     band_limits,
+    band_power,
     filter_bank,
-    squared_spectrum,
+    power_spectrum,
 )
 from detoclass.preprocessing.frames import Framed, floored_log
 
@@ -37,7 +38,7 @@ class Banded(Framed):
     ) -> np.ndarray:
         filters, fmin, fmax, window = (settings[k] for k in ("filters", "fmin", "fmax", "window"))
         bank = filter_bank(scale, filters, fmin, fmax, window, rate)
-        return bank.power(squared_spectrum(frames))
+        return band_power(bank, power_spectrum(frames))
 
 
 @dataclass(frozen=True)

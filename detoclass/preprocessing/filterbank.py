@@ -6,10 +6,11 @@ sum to one: its output is the mean power in its band.
 """
 
 import functools
-from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+from scipy.fft import next_fast_len, rfft
+from scipy.sparse import csr_array
 
 from detoclass.errors import DetoclassError, check_number
 from detoclass.preprocessing.durations import PAPER_RATE
@@ -18,55 +19,44 @@ Scale = Literal["log", "mel"]
 
 LOWEST_HZ = 0.01
 
-# Neighbouring filters share a matrix that spans only their own bins, which keeps a bank small.
-_FILTERS_PER_MATRIX = 40
 
+def power_spectrum(frames: np.ndarray) -> np.ndarray:
+    """Float32 (signals, frames, time), tapered and zero-padded, to (bins, signals, frames).
 
-@dataclass(frozen=True)
-class FilterBank:
-    """The filters, as (first column, weights) of each matrix."""
-
-    matrices: tuple[tuple[int, np.ndarray], ...]
-
-    def power(self, squares: np.ndarray) -> np.ndarray:
-        """`squared_spectrum` of (signals, frames, time) to power, (signals, frames, filters).
-
-        NumPy multiplies a stack of matrices one at a time, so not even the rounding of a signal's
-        result depends on the other signals.
-        """
-        parts = [squares[..., at : at + len(weights)] @ weights for at, weights in self.matrices]
-        return parts[0] if len(parts) == 1 else np.concatenate(parts, axis=-1)
-
-
-def squared_spectrum(frames: np.ndarray) -> np.ndarray:
-    """The squares of each bin's real and imaginary part, of tapered float32 frames."""
+    With the bins first, a bank adds whole rows, and does the same sums for a frame whatever other
+    frames there are.
+    """
     window = frames.shape[-1]
-    # Any scaling but the default one keeps NumPy's transform in single precision.
-    spectrum = np.fft.rfft(frames * taper(window), fast_length(window), norm="ortho")
-    squares = spectrum.view(np.float32)
-    return np.square(squares, out=squares)
+    tapered = (frames * taper(window)).transpose(2, 0, 1)
+    magnitudes = np.abs(rfft(tapered, fast_length(window), axis=0, norm="ortho"))
+    return np.square(magnitudes, out=magnitudes)
 
 
-@functools.lru_cache(maxsize=8)
+def band_power(bank: csr_array, spectra: np.ndarray) -> np.ndarray:
+    """A `power_spectrum` through a `filter_bank`: (signals, frames, filters)."""
+    power = bank @ spectra.reshape(len(spectra), -1)
+    return power.T.copy().reshape(*spectra.shape[1:], -1)
+
+
+@functools.lru_cache(maxsize=16)
 def filter_bank(
     scale: Scale, filters: int, fmin: float, fmax: float, window: int, rate: float
-) -> FilterBank:
-    """The bank for `window` samples: its output is σ² for white noise."""
+) -> csr_array:
+    """(filters, bins) for frames of `window` samples. White noise gives σ² in every band."""
     length = fast_length(window)
     corners = band_corners(scale, filters, fmin, fmax) * length / rate
-    matrices = []
-    for first in range(0, filters, _FILTERS_PER_MATRIX):
-        first_bin, weights = _triangles(corners[first : first + _FILTERS_PER_MATRIX + 2], length)
-        # One row for the square of a bin's real part, and one for that of its imaginary part.
-        matrices.append((2 * first_bin, np.repeat((length * weights).astype(np.float32), 2, 0)))
-    return FilterBank(tuple(matrices))
+    bins, areas = zip(*(_triangle(*corners[i : i + 3]) for i in range(filters)), strict=True)
+    weights = (length * np.concatenate(areas)).astype(np.float32)
+    columns = np.minimum(np.concatenate(bins), length // 2)
+    row_starts = np.cumsum([0, *map(len, bins)])
+    return csr_array((weights, columns, row_starts), shape=(filters, length // 2 + 1))
 
 
 def band_limits(
     fmin: float | None, fmax: float | None, rate: float, lowest: float = LOWEST_HZ
 ) -> dict[str, float]:
     """The settings `fmin` and `fmax`, checked. Unset, they scale with the rate."""
-    fmin = min(round(5 * rate / PAPER_RATE, 2), 20) if fmin is None else fmin
+    fmin = default_fmin(rate) if fmin is None else fmin
     fmax = paper_fmax(rate) if fmax is None else fmax
     check_number("preprocessing.fmin", fmin, lowest, rate / 2)
     check_number("preprocessing.fmax", fmax, LOWEST_HZ, rate / 2)
@@ -76,6 +66,11 @@ def band_limits(
             "Lower the first or raise the second."
         )
     return {"fmin": float(fmin), "fmax": float(fmax)}
+
+
+def default_fmin(rate: float) -> float:
+    """5 Hz at the paper's rate, which is about one bin, scaled to `rate` but at most 50 Hz."""
+    return min(round(5 * rate / PAPER_RATE, 2), 50)
 
 
 def paper_fmax(rate: float) -> float:
@@ -89,21 +84,18 @@ def band_corners(scale: Scale, filters: int, fmin: float, fmax: float) -> np.nda
     return np.geomspace(fmin + offset, fmax + offset, filters + 2) - offset
 
 
-def _triangles(corners: np.ndarray, length: int) -> tuple[int, np.ndarray]:
-    """The first bin under the triangles, whose corners are in bins, and (bins, filters) areas."""
-    first, last = int(corners[0] + 0.5), min(int(corners[-1] + 0.5), length // 2)
-    borders = np.arange(first - 0.5, last + 1)[:, None]
-    low, peak, high = corners[:-2], corners[1:-1], corners[2:]
+def _triangle(low: float, peak: float, high: float) -> tuple[np.ndarray, np.ndarray]:
+    """The bins under a triangle whose corners are in bins, and each one's share of its area."""
+    bins = np.arange(int(low + 0.5), int(high + 0.5) + 1)
+    borders = np.append(bins, bins[-1] + 1) - 0.5
     risen = (np.clip(borders, low, peak) - low) ** 2 / (peak - low)
     to_fall = (high - np.clip(borders, peak, high)) ** 2 / (high - peak)
-    return first, np.diff(risen - to_fall, axis=0) / (high - low)
+    return bins, np.diff(risen - to_fall) / (high - low)
 
 
-@functools.lru_cache(maxsize=256)
 def fast_length(samples: int) -> int:
-    """The first length from `samples` up with no prime factor but 2, a few 3s and a few 5s."""
-    odd_parts = (1, 3, 5, 9, 15, 25)
-    return min(odd << (-(-samples // odd) - 1).bit_length() for odd in odd_parts)
+    """The first length from `samples` up whose Fourier transform is fast."""
+    return next_fast_len(samples, real=True)
 
 
 @functools.lru_cache(maxsize=8)

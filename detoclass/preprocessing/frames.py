@@ -18,7 +18,7 @@ from detoclass.segmentation.segment import Segment
 POWER_FLOOR = 1e-12
 SHORTEST_WINDOW = 8
 # Signals are processed in blocks of about this many values, which stay in the processor's cache.
-BLOCK_VALUES = 1 << 16
+BLOCK_VALUES = 120_000
 
 
 @dataclass(frozen=True)
@@ -127,26 +127,33 @@ def excerpts(
 
     Yields blocks of at most `block_rows` signals, each with its rows among all the signals.
     """
-    total = sum(len(segment.samples) for segment in segments)
     block_rows = max(block_rows, 1)
-    block = np.zeros((min(block_rows, total), length), np.float32)
-    done = filled = 0
+    pieces: list[np.ndarray] = []
+    done = held = 0
     for segment in segments:
         first = segment.start - before
         signals = segment.samples[:, max(first, 0) : max(first + length, 0)]
-        at = max(-first, 0)
-        while len(signals):
-            taken = min(len(signals), len(block) - filled)
-            block[filled : filled + taken, at : at + signals.shape[1]] = signals[:taken]
-            signals, filled = signals[taken:], filled + taken
-            if filled == len(block):
-                yield slice(done, done + filled), block
-                done, filled = done + filled, 0
-                block = np.zeros((min(block_rows, total - done), length), np.float32)
+        for row in range(0, len(signals), block_rows):
+            piece = signals if len(signals) <= block_rows else signals[row : row + block_rows]
+            if held + len(piece) > block_rows:
+                yield slice(done, done + held), np.concatenate(pieces, dtype=np.float32)
+                pieces, done, held = [], done + held, 0
+            pieces.append(piece if piece.shape[1] == length else _padded(piece, -first, length))
+            held += len(piece)
+    if pieces:
+        yield slice(done, done + held), np.concatenate(pieces, dtype=np.float32)
+
+
+def _padded(signals: np.ndarray, zeros_before: int, length: int) -> np.ndarray:
+    padded = np.zeros((len(signals), length), np.float32)
+    at = max(zeros_before, 0)
+    padded[:, at : at + signals.shape[1]] = signals
+    return padded
 
 
 def framed(signals: np.ndarray, window: int, hop: int) -> np.ndarray:
-    """A view (signals, frames, window) of a contiguous (signals, time) array."""
+    """A view (signals, frames, window) of (signals, time)."""
+    signals = np.ascontiguousarray(signals)
     count = (signals.shape[1] - window) // hop + 1
     row, sample = signals.strides[0], signals.itemsize
     shape, strides = (len(signals), count, window), (row, hop * sample, sample)

@@ -11,15 +11,18 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.fft import irfft, rfft
 
 from detoclass.preprocessing.base import Preprocessing
 from detoclass.preprocessing.filterbank import (
     band_corners,
     band_limits,
+    band_power,
     cosine_basis,
+    default_fmin,
     fast_length,
     filter_bank,
-    squared_spectrum,
+    power_spectrum,
 )
 from detoclass.preprocessing.frames import allocate, framed
 from detoclass.segmentation.segment import Segment
@@ -47,7 +50,9 @@ class Summary(Preprocessing):
     fmax: float | None = None
 
     def settings(self, rate: float) -> dict[str, Any]:
-        return band_limits(self.fmin, self.fmax, rate)
+        # Unlike a frame's bands, the mean spectrum has room for the low end at any rate.
+        fmin = min(default_fmin(rate), 20) if self.fmin is None else self.fmin
+        return band_limits(fmin, self.fmax, rate)
 
     def width(self, rate: float) -> int:
         return WIDTH
@@ -87,8 +92,8 @@ def describe(signals: np.ndarray, rate: float, fmin: float, fmax: float) -> dict
     """The features of float32 (signals, time) with no offset and a peak of 1, group by group."""
     window = _window(MEDIUM, rate)
     lowest = min(max(fmin, 1.5 * rate / window), fmax / 1.01)
-    squares = squared_spectrum(_frames(signals, window, max(round(HOP_S * rate), 1)))
-    power = filter_bank("log", BANDS, lowest, fmax, window, rate).power(squares)
+    spectra = power_spectrum(_frames(signals, window, max(round(HOP_S * rate), 1)))
+    power = band_power(filter_bank("log", BANDS, lowest, fmax, window, rate), spectra)
     widths = np.diff(band_corners("log", BANDS, lowest, fmax)[1:])
     energy = power @ (widths / widths.sum()).astype(np.float32)
     loudest = energy.max(axis=1, keepdims=True) + _TINY
@@ -96,8 +101,7 @@ def describe(signals: np.ndarray, rate: float, fmin: float, fmax: float) -> dict
 
     top = max(int(fmax * window / rate), 16) + 1
     bottom = min(int(lowest * window / rate), top - 16)
-    bins = squares[..., 2 * bottom : 2 * top : 2] + squares[..., 2 * bottom + 1 : 2 * top : 2]
-    bins = bins * (window / loudest[..., None]) + FLOOR
+    bins = spectra[bottom:top].transpose(1, 2, 0).copy() * (window / loudest[..., None]) + FLOOR
 
     activity = _activity(np.log(energy + FLOOR))
     active, loud = _shares(activity), _shares(energy)
@@ -120,8 +124,8 @@ def describe(signals: np.ndarray, rate: float, fmin: float, fmax: float) -> dict
 def _spectrum(signals: np.ndarray, rate: float, fmin: float, fmax: float) -> np.ndarray:
     """The cepstrum of the event's mean spectrum, on windows long enough for a blast's low end."""
     window = _window(LONG, rate)
-    squares = squared_spectrum(_frames(signals, window, window // 4)).mean(axis=1, keepdims=True)
-    power = filter_bank("log", BANDS, fmin, fmax, window, rate).power(squares)
+    spectra = power_spectrum(_frames(signals, window, window // 4)).mean(axis=2, keepdims=True)
+    power = band_power(filter_bank("log", BANDS, fmin, fmax, window, rate), spectra)
     return (_relative_levels(power) @ cosine_basis(BANDS, 20))[:, 0]
 
 
@@ -179,7 +183,7 @@ def _pitch(
     """How periodic a frame is, and its log period, from the autocorrelation past its first zero."""
     magnitudes = np.zeros((*bins.shape[:2], window // 2 + 1), np.complex64)
     magnitudes[..., bottom : bottom + bins.shape[-1]] = np.sqrt(bins)
-    correlation = np.fft.irfft(magnitudes, window)[..., : window // 2]
+    correlation = irfft(magnitudes, window)[..., : window // 2]
     correlation = correlation / correlation[..., :1]
     first_zero = (correlation < 0).argmax(axis=-1, keepdims=True)
     peaks = np.maximum(correlation, 0) * (np.arange(window // 2) >= first_zero)
@@ -205,7 +209,7 @@ def _modulation(power: np.ndarray) -> np.ndarray:
     swing = amplitude / amplitude.mean(axis=-1, keepdims=True) - 1
     frames = swing.shape[-1]
     length = fast_length(max(frames, 256))
-    spectrum = np.square(np.abs(np.fft.rfft(swing, length, norm="ortho"))) / frames
+    spectrum = np.square(np.abs(rfft(swing, length, norm="ortho"))) / frames
     borders = np.round(np.array([0, 1, 2, 4, 8, 16, 32]) * HOP_S * length).astype(int)
     octaves = np.add.reduceat(spectrum, borders, axis=-1)
     depth = octaves.sum(axis=-1) + 1e-3
@@ -221,7 +225,7 @@ def _rhythm(power: np.ndarray) -> np.ndarray:
     onsets = np.maximum(_later(loudness, 1) - loudness, 0).mean(axis=-1)
     onsets -= onsets.mean(axis=1, keepdims=True)
     length = fast_length(onsets.shape[1] + 150)
-    correlation = np.fft.irfft(np.square(np.abs(np.fft.rfft(onsets, length))), length)[:, :150]
+    correlation = irfft(np.square(np.abs(rfft(onsets, length))), length)[:, :150]
     return np.maximum.reduceat(correlation, [4, 12, 40], axis=1) / (correlation[:, :1] + 1e-6)
 
 
@@ -230,7 +234,8 @@ def _clicks(signals: np.ndarray, rate: float, fmin: float, fmax: float) -> np.nd
     window = _window(SHORT, rate)
     lowest = min(max(fmin, rate / window), fmax / 1.01)
     bank = filter_bank("log", WIDE_BANDS, lowest, fmax, window, rate)
-    levels = _relative_levels(bank.power(squared_spectrum(_frames(signals, window, window // 2))))
+    spectra = power_spectrum(_frames(signals, window, window // 2))
+    levels = _relative_levels(band_power(bank, spectra))
     weights = _shares(_activity(levels.max(axis=-1)))
     steps = _later(levels, 1) - levels
     size = _mean(np.square(steps), weights) + 1e-3
