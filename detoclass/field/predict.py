@@ -1,0 +1,143 @@
+"""Classifying clips with a saved model: one row of the result a signature."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from detoclass import limits
+from detoclass.data.audio import AudioError, audio_info
+from detoclass.data.clip import Clip
+from detoclass.data.dataset import Dataset, count_of, load_dataset, name_some
+from detoclass.data.manifest import Manifest, manifest_of_files, read_manifest
+from detoclass.data.tables import TABLE_SUFFIXES, write_table
+from detoclass.errors import DetoclassError, check_number
+from detoclass.field.inputs import (
+    Location,
+    Locations,
+    as_path,
+    check_outputs,
+    list_recordings,
+    open_model,
+    rounded_header_note,
+    true_rate,
+)
+from detoclass.field.verdicts import cut_around, describe_model, judge, score_table
+from detoclass.segmentation.methods import Peak
+
+if TYPE_CHECKING:
+    from detoclass.pipeline.model import Model
+
+_BATCH_SAMPLES = 4_000_000
+
+
+def predict(
+    model: "Model | Location",
+    input: Locations,
+    *,
+    out: Location | None = None,
+    sample_rate: float | None = None,
+    trusted: Sequence[str] = (),
+) -> pd.DataFrame:
+    """Classify the clips in `input`: audio files, folders, patterns, or one manifest.
+
+    The rows follow the input, with the columns `path`, `predicted` and `score.<class>`, then a
+    manifest's `signature`, times and `label` where it has them, and `in_training`. Silent clips are
+    left out. `attrs` holds `notes` and, given labels, `classes`, `confusion` and `accuracy`.
+    `sample_rate` is the true rate of files for which no manifest states one.
+    """
+    if sample_rate is not None:
+        check_number("sample_rate", sample_rate, 1, limits.SAMPLE_RATE)
+    manifest = _manifest(input)
+    outputs = [] if out is None else [as_path("out", out)]
+    check_outputs(outputs, [manifest.path, *manifest.files] if outputs else [])
+    model = open_model(model, trusted)
+    notes = [describe_model(model)]
+    dataset = load_dataset(_with_rates(manifest, model, sample_rate, notes), model.rate)
+    _check_rates(dataset, model)
+    notes += dataset.notes
+
+    scores = np.concatenate([model.scores(batch) for batch in _batches(dataset, model, notes)])
+    known = dataset.table
+    table = pd.concat([known[["path"]], score_table(scores, model.classes)], axis=1)
+    for name in ("signature", "start_s", "onset_s", "label"):
+        if name in known and (known[name].notna() & (known[name] != "")).any():
+            table[name] = known[name]
+    table["in_training"] = [digest in model.training_digests for digest in dataset.digests]
+    table = table.iloc[np.argsort(dataset.lines)].reset_index(drop=True)
+    if seen := int(table["in_training"].sum()):
+        notes.append(
+            f"The training data held {seen:,} of {count_of(len(table), 'clip')}. Results on "
+            "those say nothing about new recordings."
+        )
+    verdict = (
+        judge(table["label"].tolist(), table["predicted"].tolist(), model)
+        if "label" in table
+        else {}
+    )
+    table.attrs = verdict | {"notes": notes + verdict.get("notes", [])}
+    for path in outputs:
+        write_table(table, path)
+    return table
+
+
+def _manifest(given: Locations) -> Manifest:
+    if isinstance(given, str | Path):
+        path = as_path("input", given)
+        if path.suffix.lower() in TABLE_SUFFIXES and not path.is_dir():
+            return read_manifest(path, labels_required=False)
+    return manifest_of_files(list_recordings(given))
+
+
+def _with_rates(
+    manifest: Manifest, model: "Model", sample_rate: float | None, notes: list[str]
+) -> Manifest:
+    """`manifest` with the true rate of its files. A written one's times follow its own rates."""
+    table = manifest.table
+    rates = table["sample_rate"].tolist() if "sample_rate" in table else [""] * len(table)
+    if sample_rate is not None:
+        rates = [rate or f"{sample_rate:.12g}" for rate in rates]
+    elif not manifest.written and model.rate % 1:
+        for position, file in enumerate(manifest.files):
+            with contextlib.suppress(AudioError):  # Loading reports all such files together.
+                header = audio_info(file).rate
+                if true_rate(header, model) != header:
+                    rates[position] = repr(model.rate)
+                    if (note := rounded_header_note(header, model.rate)) not in notes:
+                        notes.append(note)
+    return replace(manifest, table=table.assign(sample_rate=rates))
+
+
+def _check_rates(dataset: Dataset, model: "Model") -> None:
+    rate = dataset.native_rates.min()
+    names = sorted(set(dataset.table["path"][dataset.native_rates == rate]))
+    try:
+        model.check_rate(float(rate), names[0])
+    except DetoclassError as error:
+        others = f" The same goes for {name_some(names[1:])}." if len(names) > 1 else ""
+        raise DetoclassError(f"{error}{others}") from None
+
+
+def _batches(dataset: Dataset, model: "Model", notes: list[str]) -> Iterator[list[Clip]]:
+    """The clips, a few at a time. Where training had bounds and a clip has none, it gets some."""
+    cut = model.cut
+    unbounded = dataset.table[["start_s", "end_s"]].isna().all(axis=1).to_numpy()
+    unbounded = unbounded & (cut.context_before_s + cut.context_after_s > 0)
+    if unbounded.any():
+        notes.append(
+            f"Bounded {count_of(int(unbounded.sum()), 'clip')} with no start_s or end_s as in "
+            f"training: from {cut.before_s:.3g} s before the onset to {cut.after_s:.3g} s after."
+        )
+    batch: list[Clip] = []
+    size = 0
+    for clip, needs_bounds in zip(dataset.clips(), unbounded, strict=True):
+        if size >= _BATCH_SAMPLES:
+            yield batch
+            batch, size = [], 0
+        batch.append(cut_around(clip, Peak()(clip).start, cut) if needs_bounds else clip)
+        size += clip.samples.size
+    yield batch
