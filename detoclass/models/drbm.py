@@ -12,12 +12,13 @@ from sklearn.utils import check_consistent_length
 from sklearn.utils.validation import validate_data
 
 from detoclass import limits
-from detoclass.errors import check_choice, check_flag, check_number
+from detoclass.errors import DetoclassError, check_choice, check_flag, check_number
 from detoclass.models.base import Classifier, check_class_weight
 from detoclass.splits import holdout
 
 HYBRID_WEIGHT = 0.01
 HELD_OUT_SHARE = 1 / 5
+_LARGEST_VALUE = 1e12
 _BLOCK_VALUES = 1 << 16  # Prediction works on this many (signal, class, hidden unit) at a time.
 
 
@@ -116,32 +117,25 @@ class DRBMClassifier(Classifier):
 
         X, codes = self._start_fit(X, y, groups, signatures, events)
         extra = self._unlabeled_rows(X, unlabeled, unlabeled_groups)
-        seed = self._seed()
         recipe = Recipe(
             n_hidden=int(self.n_hidden),
             learning_rate=float(self.learning_rate),
             disc_weight=float(self.objective != "generative"),
             gen_weight=self._gen_weight(),
             unlabeled_weight=float(self.unlabeled_weight),
-            gaussian=self.visible == "gaussian",
-            seed=seed,
+            visible=self.visible if self._gen_weight() or len(extra) else None,
+            class_weights=self._class_weights,
+            seed=self._seed(),
         )
-        low, span = 0.0, 1.0
-        if self.settings().get("visible") == "binary":
-            # A binary unit reads its input as a probability.
-            low = float(min(X.min(), extra.min(initial=0)))
-            span = float(max(X.max(), extra.max(initial=1))) - low
-            X, extra = (X - low) / span, (extra - low) / span
-        examples = Examples.of(X, codes, extra, balanced=self.class_weight == "balanced")
+        low, high = _extent(X, extra)
+        if recipe.visible == "binary":  # A binary unit reads its input as a probability.
+            X, extra = (X - low) / (high - low), (extra - low) / (high - low)
+        examples = Examples.of(X, codes, extra)
         training = Training(recipe, examples)
-        report: dict[str, Any] = {"divided_classes": 0}
 
-        held = np.zeros(len(X), dtype=bool)
+        held, report = np.zeros(len(X), dtype=bool), dict[str, Any](divided_classes=0)
         if self.early_stopping:
-            labels = (
-                None if each is None else np.asarray(each) for each in (groups, signatures, events)
-            )
-            split = holdout(codes, *labels, HELD_OUT_SHARE, seed)
+            split = holdout(codes, groups, signatures, events, HELD_OUT_SHARE, recipe.seed)
             held, report["divided_classes"] = split.fold == 0, len(split.divided)
         if held.any():
             usable = examples.unlabeled
@@ -158,12 +152,11 @@ class DRBMClassifier(Classifier):
             for _ in range(self.max_epochs):
                 training.epoch()
 
-        theta = training.parameters()
-        if not all(np.isfinite(values).all() for values in theta):
-            raise training.diverged()
-        W, self.U_, self.a_, self.b_, c, self.d_ = (values.astype(float) for values in theta)
-        self.W_ = W / span
-        self.c_ = c - low * self.W_.sum(axis=1)
+        theta = (values.astype(float) for values in training.parameters())
+        self.W_, self.U_, self.a_, self.b_, self.c_, self.d_ = theta
+        if recipe.visible == "binary":  # So that eq. 12 takes the features as they were given.
+            self.W_ /= high - low
+            self.c_ -= low * self.W_.sum(axis=1)
         self.n_iter_ = training.epochs
         self.fit_report_ = {"epochs": training.epochs, **report}
         return self
@@ -224,3 +217,15 @@ class DRBMClassifier(Classifier):
         check_flag("model.early_stopping", self.early_stopping)
         check_number("model.patience", self.patience, 1, whole=True)
         check_class_weight(self.class_weight)
+
+
+def _extent(*arrays: np.ndarray) -> tuple[float, float]:
+    """The least interval that holds 0, 1 and every value."""
+    low = min(float(array.min(initial=0)) for array in arrays)
+    high = max(float(array.max(initial=1)) for array in arrays)
+    if max(-low, high) > _LARGEST_VALUE:
+        raise DetoclassError(
+            f"A feature reaches {max(low, high, key=abs):g}, too large for the DRBM's single "
+            "precision. Scale the features to [-1, 1]."
+        )
+    return low, high

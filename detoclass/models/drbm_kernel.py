@@ -145,7 +145,7 @@ def _posterior(m: "Machine", Wz: Row) -> float:
 
 @_step
 def _discriminative_step(m: "Machine", label: int, rate: float, change: Row) -> None:
-    """Ascend log p(label|z) in U, c and d. W's share is `change` z', which is left to the caller."""
+    """Ascend log p(label|z) in U, c and d. W's share, `change` z', is left to the caller."""
     p, d, n_hidden = row(m.p, 0), row(m.d, 0), len(m.c)
     for j in range(0, n_hidden, LANES):
         store(change, j, 0)
@@ -169,6 +169,16 @@ def _fetch(X: Array, order: Array, t: int) -> Row:
     for i in range(0, X.shape[1], 16):
         prefetch(later, i)
     return row(X, order[min(t, last)])
+
+
+@_entry
+def add_powers(X: Array, rows: Array, sums: Array) -> None:
+    """Add the `rows` of X to sums[0] and their squares to sums[1], in double precision."""
+    for k in rows:
+        for i in range(X.shape[1]):
+            value = np.float64(X[k, i])
+            sums[0, i] += value
+            sums[1, i] += value * value
 
 
 @_entry
@@ -202,7 +212,7 @@ def discriminative_epoch(m: "Machine", X: Array, y: Array, order: Array, rate: f
                 _add(Wz, overlap, row(m.pending, 0), n_hidden)
             label = y[order[t + k]]
             loss += _posterior(m, Wz) - row(m.scores, 0)[label]
-            _discriminative_step(m, label, rate, change)
+            _discriminative_step(m, label, np.float32(rate), change)
         u, v = z0, z1
     return loss
 
@@ -310,9 +320,9 @@ def hybrid_epoch(
             normaliser = _posterior(m, Wz)
             if label == UNLABELED:
                 y0 = _draw_class(row(m.p, 0), len(m.U), first(uniform(key, DRAW_Y0)))
-                rate = rates[2]
+                rate = np.float32(rates[2])
             else:
-                y0, rate = label, rates[1]
+                y0, rate = label, np.float32(rates[1])
                 loss += normaliser - row(m.scores, 0)[label]
             y1 = _draw_h_and_y(m, y0, key)
             _visible_input(m, u, v, z1)
@@ -320,7 +330,7 @@ def hybrid_epoch(
         _pass_over_w(m.W, m.pending, u, v, z1, following, m.products, np.bool_(True))
         if stepping:
             _reconstruct_hidden(m, y1)
-            exact_rate = np.float32(0) if label == UNLABELED else rates[0]
+            exact_rate = np.float32(0 if label == UNLABELED else rates[0])
             _discriminative_step(m, label, exact_rate, row(m.pending, 0))
             _contrastive_step(m, y0, y1, rate)
             _add(Wz, _dot(z0, following, width), row(m.pending, 0), n_hidden)

@@ -1,35 +1,41 @@
 """Epochs of DRBM training, and section 4.2's rule for how many of them to run."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import entr, logit
 
 from detoclass.errors import DetoclassError
 from detoclass.metrics import average_signals, confusion_matrix, normalized_accuracy
 from detoclass.models import drbm_kernel
 from detoclass.models.drbm_machine import Parameters, pack, padded, unpack
 
-# Until the training loss is below this share of a uniform guess's, learning has not begun.
-PLATEAU = 0.8
+# Until the training loss is below this share of a blind guess's, learning has not begun.
+PLATEAU = 0.9
 # A validation loss must fall by this much (nats) to count as progress.
 PROGRESS = 0.01
 # A mean training loss above this (nats) is no fit: the true class has a probability of 1e-22.
 DIVERGED = 50.0
-U_SCALE = 1.0
-W_SCALE = 1.0
+# Gaussian units start no narrower than this, since W's pull on their mean grows with variance.
+LEAST_VARIANCE = 0.02
 
 
 @dataclass(frozen=True)
 class Recipe:
-    """What to train. The weights multiply the learning rate in each term of the criterion."""
+    """What to train. The weights multiply the learning rate in each term of the criterion.
+
+    `visible` is None when no term is generative. `class_weights` maps class codes to (C,) weights.
+    """
 
     n_hidden: int
     learning_rate: float
     disc_weight: float
     gen_weight: float
     unlabeled_weight: float
-    gaussian: bool
+    visible: str | None
+    class_weights: Callable[[np.ndarray], np.ndarray]
     seed: int
 
 
@@ -42,33 +48,37 @@ class Examples:
     n_features: int
     labeled: np.ndarray
     unlabeled: np.ndarray
-    balanced: bool
 
     @classmethod
-    def of(cls, X: np.ndarray, y: np.ndarray, unlabeled: np.ndarray, balanced: bool) -> "Examples":
+    def of(cls, X: np.ndarray, y: np.ndarray, unlabeled: np.ndarray) -> "Examples":
         n, n_features = X.shape
         rows = padded(n + len(unlabeled), n_features)
         rows[:n, :n_features], rows[n:, :n_features] = X, unlabeled
         labels = np.append(y, np.full(len(unlabeled), drbm_kernel.UNLABELED)).astype(np.intp)
-        return cls(rows, labels, n_features, np.arange(n), np.arange(n, len(rows)), balanced)
+        return cls(rows, labels, n_features, np.arange(n), np.arange(n, len(rows)))
 
-    def weights(self, rows: np.ndarray) -> np.ndarray:
-        """The weight of each of the labelled `rows`. They average 1."""
-        if not self.balanced:
-            return np.ones(len(rows))
-        counts = np.bincount(self.y[rows])
-        return len(rows) / (np.count_nonzero(counts) * counts[self.y[rows]])
+    def moments(self) -> tuple[np.ndarray, np.ndarray]:
+        """The mean and variance of each feature."""
+        sums = np.zeros((2, self.X.shape[1]))
+        rows = np.append(self.labeled, self.unlabeled)
+        drbm_kernel.add_powers(self.X, rows, sums)
+        mean, square = sums[:, : self.n_features] / len(rows)
+        return mean, square - mean**2
 
 
 def initial_parameters(recipe: Recipe, examples: Examples) -> Parameters:
-    """Random W and U, with biases that make the classes equally likely at z = 0."""
+    """Random W and U, with biases under which the mean example favours no class."""
     rng = np.random.default_rng(recipe.seed)
     H, n, C = recipe.n_hidden, examples.n_features, examples.y.max() + 1
-    W = rng.uniform(-1, 1, (H, n)) / math.sqrt(max(H, n)) * W_SCALE
+    W = rng.uniform(-0.2, 0.2, (H, n)) / math.sqrt(max(H, n))
     # W's gradient is proportional to U, so a U as small as W would start on a long plateau.
-    U = rng.uniform(-1, 1, (H, C)) * U_SCALE
+    U = rng.uniform(-1, 1, (H, C))
     d = -np.logaddexp(0, U).sum(axis=0)
-    return Parameters(W, U, np.ones(n), np.zeros(n), np.zeros(H), d - d.mean())
+    # Visible units start as the data are, or the hidden ones would be spent on learning that.
+    mean, variance = examples.moments()
+    a = np.sqrt(0.5 / np.maximum(variance, LEAST_VARIANCE)).clip(min=drbm_kernel.SMALLEST_A)
+    b = logit(mean.clip(0.01, 0.99)) if recipe.visible == "binary" else 2 * a**2 * mean
+    return Parameters(W, U, a, b - W.sum(axis=0) / 2, -W @ mean, d - d.mean())
 
 
 def epoch_order(examples: Examples, weights: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -90,11 +100,15 @@ class Training:
     def __init__(self, recipe: Recipe, examples: Examples) -> None:
         self.recipe, self.examples, self.epochs = recipe, examples, 0
         self.machine = pack(initial_parameters(recipe, examples))
-        self.weights = examples.weights(examples.labeled)
+        codes = examples.y[examples.labeled]
+        weights = recipe.class_weights(codes)[codes]
+        self.weights = weights / weights.mean()
         self.rng = np.random.default_rng([recipe.seed, 1])
 
     def parameters(self) -> Parameters:
         views = unpack(self.machine, self.recipe.n_hidden, self.examples.n_features)
+        if not all(np.isfinite(view).all() for view in views):
+            raise self._diverged()
         return Parameters(*(view.copy() for view in views))
 
     def epoch(self) -> float:
@@ -102,20 +116,20 @@ class Training:
         recipe, examples = self.recipe, self.examples
         order = epoch_order(examples, self.weights, self.rng)
         arguments = self.machine, examples.X, examples.y, order
-        if recipe.gen_weight or len(examples.unlabeled):
+        if recipe.visible:
             keys = self.rng.integers(2**32, size=len(order), dtype=np.uint32)
             terms = recipe.disc_weight, recipe.gen_weight, recipe.unlabeled_weight
-            rates = (recipe.learning_rate * np.array(terms)).astype(np.float32)
-            loss = drbm_kernel.hybrid_epoch(*arguments, keys, rates, recipe.gaussian)
+            rates = np.array([recipe.learning_rate * term for term in terms], dtype=float)
+            loss = drbm_kernel.hybrid_epoch(*arguments, keys, rates, recipe.visible == "gaussian")
         else:
-            loss = drbm_kernel.discriminative_epoch(*arguments, np.float32(recipe.learning_rate))
+            loss = drbm_kernel.discriminative_epoch(*arguments, recipe.learning_rate)
         self.epochs += 1
         loss /= len(examples.labeled)
         if not loss < DIVERGED:
-            raise self.diverged()
+            raise self._diverged()
         return loss
 
-    def diverged(self) -> DetoclassError:
+    def _diverged(self) -> DetoclassError:
         return DetoclassError(
             f"DRBM training diverged in epoch {self.epochs} with "
             f"model.learning_rate={self.recipe.learning_rate:g}. "
@@ -126,7 +140,7 @@ class Training:
         out = np.empty((len(rows), len(self.machine.U)), np.float32)
         drbm_kernel.log_posteriors(self.machine, self.examples.X, rows, out)
         if not np.isfinite(out).all():
-            raise self.diverged()
+            raise self._diverged()
         return out
 
     def losses(self, rows: np.ndarray) -> np.ndarray:
@@ -158,14 +172,16 @@ def find_stop(
     """
     training = Training(recipe, examples)
     n_classes, truth = len(training.machine.U), examples.y[held_out]
-    weights = examples.weights(held_out)
+    weights = 1 / np.bincount(truth)[truth]
+    weights /= weights.sum()
     shares = np.bincount(examples.y[examples.labeled], training.weights) / len(examples.labeled)
-    plateau = PLATEAU * -(shares @ np.log(shares))
+    plateau = PLATEAU * entr(shares).sum()
     best, lowest, last_progress = (-math.inf, -math.inf), math.inf, 0
+    on_plateau = True
     while training.epochs < min(max_epochs, last_progress + patience):
-        on_plateau = training.epoch() > plateau
+        on_plateau &= training.epoch() > plateau
         log_p = training.log_posteriors(held_out)
-        loss = -float(weights @ log_p[np.arange(len(truth)), truth]) / len(truth)
+        loss = -float(weights @ log_p[np.arange(len(truth)), truth])
         scores, first = average_signals(np.exp(log_p), signatures)
         accuracy = normalized_accuracy(confusion_matrix(truth[first], scores.argmax(1), n_classes))
         if on_plateau or accuracy > best[0] or loss < lowest - PROGRESS:
