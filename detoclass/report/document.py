@@ -1,0 +1,81 @@
+"""The report as plain data, which the page, the LaTeX files and the terminal each present."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`cells` is formatted text, whose first `labels` columns are words and the rest numbers.
+
+    `brief` is what the terminal shows of it, if anything. A `folded` table starts closed.
+    """
+
+    name: str
+    caption: str
+    cells: pd.DataFrame
+    labels: int = 1
+    note: str = ""
+    brief: pd.DataFrame | None = None
+    folded: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Plot:
+    name: str
+    caption: str
+    draw: Callable[[], Figure]
+
+
+@dataclass(frozen=True)
+class Gap:
+    """What the results cannot support, and the `sweep` overrides that would fill it."""
+
+    text: str
+    sweep: str = ""
+    in_terminal: bool = False
+
+    @property
+    def remedy(self) -> str:
+        return f"To fill this, train again with -m {self.sweep}" if self.sweep else ""
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+Block = str | Heading | Gap | Table | Plot
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: list[Block]
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What one stratum shows, in sentences, and the `command` that trains its best."""
+
+    title: str
+    headline: str
+    sentences: list[str]
+    command: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Report:
+    """`tables` holds the CSV files' contents, at full precision, by name."""
+
+    title: str
+    simulated: bool
+    notes: list[str]
+    findings: list[Findings]
+    sections: list[Section]
+    tables: dict[str, pd.DataFrame]
+    folder: Path

@@ -1,0 +1,133 @@
+"""From results to the report folder: report.html, CSV tables, latex/ and figures/."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from importlib import resources
+from pathlib import Path
+
+import jinja2
+
+from detoclass.analysis.options import Options
+from detoclass.analysis.results import Analysis, analyze_table
+from detoclass.data.tables import table_bytes
+from detoclass.errors import DetoclassError
+from detoclass.files import check_output, write_output
+from detoclass.report import canvas, findings, records
+from detoclass.report.document import Plot, Report, Table
+from detoclass.report.latex import as_latex
+from detoclass.report.sections import sections
+from detoclass.report.sources import Results, Sources, load
+from detoclass.report.wording import Wording, count, listing
+
+PAGE = "report.html"
+_SIMULATED = "simulated data"
+
+
+def write_report(
+    results: Results = None,
+    out: str | Path | None = None,
+    options: Options | None = None,
+    where: str | None = None,
+) -> Report:
+    """Do what `detoclass analyze` does. Nothing is written unless all of it can be."""
+    options = options or Options()
+    sources = load(results, options.response, where)
+    folder = Path(out).expanduser() if out else sources.default_out
+    for path in (folder, folder / "figures", folder / "latex"):
+        if path.exists() and not path.is_dir():
+            raise DetoclassError(
+                f"{path} is a file, and a folder is to go there. Choose another `out`."
+            )
+    check_output(folder / PAGE)
+    options = replace(options, response=sources.response)
+    report = _compose(analyze_table(sources.table, options, sources.outcomes), sources, folder)
+    files = dict(_files(report))
+    for name in files:
+        check_output(folder / name)
+    _remove_stale(folder, set(files))
+    for name, content in files.items():
+        write_output(folder / name, content)
+    return report
+
+
+def _compose(analysis: Analysis, sources: Sources, folder: Path) -> Report:
+    table, words = analysis.table, Wording(analysis)
+    names = sorted(set(table.get("dataset", ())) - {""}) or [path.name for path in sources.paths]
+    flags = {flag.lower() for flag in table.get("simulated", ())}
+    simulated = not flags.isdisjoint({"true", "yes"})
+    notes = list(sources.notes)
+    if simulated:
+        which = "These results are" if flags <= {"true", "yes"} else "Some of these results are"
+        notes.insert(0, f"{which} on simulated data, and say nothing about real recordings.")
+    for column, kind in (("dataset_version", "dataset"), ("algorithm_version", "algorithm")):
+        if column in table and (versions := table[column].nunique()) > 1:
+            notes.append(f"The runs span {versions} {kind} versions, which are scored apart.")
+    if analysis.roles.measured and analysis.options.terms is None:
+        notes.append(
+            f"Not taken for settings, since most rows differ: {listing(analysis.roles.measured)}. "
+            "Name a column in `terms` to test it."
+        )
+    size = count(len(table), "run" if analysis.roles.has_models else "row")
+    return Report(
+        f"{listing(names)}: {size}",
+        simulated,
+        notes,
+        findings.find(analysis, sources, words),
+        sections(analysis, sources, words),
+        records.records(analysis),
+        folder,
+    )
+
+
+def _files(report: Report) -> Iterator[tuple[str, bytes | str]]:
+    stamp = _SIMULATED if report.simulated else ""
+    stems: dict[Table | Plot, str] = {}
+    drawings = {}
+    for block in (block for section in report.sections for block in section.blocks):
+        if isinstance(block, Table):
+            stems[block] = _free_stem("latex", block.name, stems)
+            yield f"{stems[block]}.tex", as_latex(block, stamp)
+        elif isinstance(block, Plot):
+            stems[block] = _free_stem("figures", block.name, stems)
+            svg, pdf = canvas.render(block.draw, stamp)
+            drawings[block] = _inline(svg, f"f{len(drawings)}-")
+            yield f"{stems[block]}.svg", svg
+            yield f"{stems[block]}.pdf", pdf
+    for name, table in report.tables.items():
+        yield f"{name}.csv", table_bytes(table)
+    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    template = resources.files("detoclass.report").joinpath("page.html").read_text("utf-8")
+    yield PAGE, environment.from_string(template).render(report=report, stems=stems, svg=drawings)
+
+
+def _free_stem(folder: str, name: str, taken: dict[Table | Plot, str]) -> str:
+    """A file name that every system and LaTeX accept, whatever a user's text put in `name`."""
+    stem = base = f"{folder}/{re.sub(r'[^a-z0-9_]+', '-', name.lower()).strip('-')[:80]}"
+    copy = 1
+    while stem in taken.values():
+        copy += 1
+        stem = f"{base}-{copy}"
+    return stem
+
+
+def _inline(svg: str, prefix: str) -> str:
+    """The <svg> element, with its ids made unique in the page. Only tags are touched, not text."""
+    return re.sub(
+        r"<[^>]+>",
+        lambda tag: re.sub(r'( id="|href="#|url\(#)', rf"\g<1>{prefix}", tag[0]),
+        svg[svg.index("<svg") :],
+    )
+
+
+def _remove_stale(folder: Path, current: set[str]) -> None:
+    """Remove an earlier report's tables and figures, which would pass for this one's."""
+    earlier = [folder / f"{name}.csv" for name in records.NAMES]
+    for pattern in ("figures/*.svg", "figures/*.pdf", "latex/*.tex"):
+        earlier += folder.glob(pattern)
+    for path in earlier:
+        if path.relative_to(folder).as_posix() not in current:
+            with suppress(DetoclassError):  # not ours, or edited since
+                check_output(path)
+                path.unlink(missing_ok=True)
