@@ -16,6 +16,7 @@ def suggest(name: object, options: Iterable[object]) -> str:
     names = ["null" if option is None else str(option) for option in options]
     by_lower_case = {option.lower(): option for option in names}
     nearest = difflib.get_close_matches(str(name).lower(), by_lower_case, n=1)
+    nearest = nearest or (list(by_lower_case) if len(names) == 1 else [])
     if nearest:
         return f"Did you mean {by_lower_case[nearest[0]]}?"
     return f"Choose from {', '.join(names)}."

@@ -53,3 +53,30 @@ def page():
         browser = playwright.chromium.launch(executable_path=chromium)
         yield browser.new_page()
         browser.close()
+
+
+@pytest.fixture(scope="session")
+def small_manifest(tmp_path_factory):
+    """A small simulated dataset on disk. Tests that change it copy it first."""
+    from detoclass.data.simulator import write_simulation
+
+    return write_simulation(tmp_path_factory.mktemp("data") / "small", size=60)
+
+
+@pytest.fixture
+def write_dataset(tmp_path):
+    """Write clips and their manifest: `write_dataset([dict(audio=..., label=..., day=...)])`."""
+    import pandas as pd
+    import soundfile
+
+    def write(rows, name="set", rate=1000):
+        folder = tmp_path / name
+        folder.mkdir(exist_ok=True)
+        table = pd.DataFrame(rows)
+        table.insert(0, "path", [f"{index}.wav" for index in table.index])
+        for path, audio in zip(table["path"], table.pop("audio"), strict=True):
+            soundfile.write(folder / path, audio, rate, subtype="FLOAT")
+        table.to_csv(folder / "manifest.csv", index=False)
+        return folder / "manifest.csv"
+
+    return write

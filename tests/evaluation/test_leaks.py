@@ -1,0 +1,169 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.signal import lfilter
+from sklearn.metrics import balanced_accuracy_score
+from sklearn.naive_bayes import GaussianNB
+
+from detoclass import DRBMClassifier, SVMClassifier, cross_validate, load_dataset
+from detoclass.errors import DetoclassError
+from detoclass.evaluation.experiment import Experiment, extract_signals
+from detoclass.evaluation.folds import draw_folds
+from detoclass.evaluation.tasks import Signals, score_fold
+from detoclass.pipeline.classifier import Learner
+from detoclass.preprocessing.fft import FFT
+from detoclass.preprocessing.sisc import SISC
+from detoclass.segmentation.methods import Peak, Truncated
+from detoclass.splits import ByDay, ByRange, Grouped, Predefined, Random
+
+
+def noise_rows(count=24, **columns):
+    rng = np.random.default_rng(0)
+    return [
+        {"audio": rng.normal(0, 0.1, (300, 2)), "label": "ab"[i % 2]}
+        | {name: value(i) for name, value in columns.items()}
+        for i in range(count)
+    ]
+
+
+def test_labels_that_depend_only_on_the_day_are_at_chance_by_day(write_dataset):
+    by_day, at_random = [], []
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        rows = []
+        for day in range(30):
+            colour = rng.normal(0, 0.03, 256)
+            for _ in range(5):
+                audio = lfilter([1], [1, -0.5], colour + rng.normal(0, 0.003, 256))
+                rows.append({"audio": audio, "label": "abc"[day % 3], "day": f"day {day}"})
+        dataset = load_dataset(write_dataset(rows))
+        for split, scores in ((ByDay(repeats=1), by_day), (Random(repeats=1), at_random)):
+            result = cross_validate(dataset, Truncated(), FFT(frames=1), SVMClassifier(), split)
+            scores.append(result.accuracy)
+    assert np.mean(by_day) == pytest.approx(1 / 3, abs=0.06)
+    assert np.mean(at_random) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("split", "columns"),
+    [
+        (ByDay(), ["day"]),
+        (ByRange(), ["range"]),
+        (Grouped(by=["event", "day"]), ["event", "day"]),
+        (Random(), ["path"]),
+    ],
+)
+def test_no_group_crosses_a_fold(small_manifest, split, columns):
+    result = cross_validate(load_dataset(small_manifest), Peak(), FFT(1), GaussianNB(), split)
+    predictions = result.predictions
+    assert not predictions.duplicated(["repeat", "path"]).any()
+    for column in columns:
+        assert (predictions.groupby(["repeat", column])["fold"].nunique() == 1).all()
+    pooled = [
+        balanced_accuracy_score(rows["label"], rows["predicted"])
+        for _, rows in predictions.groupby("repeat")
+    ]
+    assert result.accuracy == pytest.approx(np.mean(pooled))
+
+
+def test_models_receive_the_outer_groups(small_manifest):
+    dataset, seen = load_dataset(small_manifest), []
+
+    class Spy(GaussianNB):
+        def fit(self, X, y, groups=None, signatures=None):
+            seen.append((X, groups, signatures))
+            return super().fit(X, y)
+
+    cross_validate(dataset, Peak(), FFT(1), Spy(), ByDay(repeats=1))
+    assert len(seen) == 5
+    for X, groups, signatures in seen:
+        days = dataset.table["day"].to_numpy()[signatures]
+        assert len({*zip(days, groups, strict=True)}) == len(set(days)) == len(set(groups))
+        np.testing.assert_allclose([X.min(axis=0), -X.max(axis=0)], -1, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("preprocessing", "classifier"),
+    [
+        (FFT(2), SVMClassifier()),
+        (FFT(2), DRBMClassifier(max_epochs=10)),
+        (SISC(), SVMClassifier(C=1, gamma=0.1)),
+    ],
+)
+def test_test_data_changes_nothing_that_is_fitted(small_manifest, preprocessing, classifier):
+    dataset = load_dataset(small_manifest)
+    folds = draw_folds(ByDay(repeats=1), dataset)
+    fold = max(folds.folds, key=lambda fold: len(fold.test))
+    experiment = Experiment(dataset, Peak(), preprocessing, Learner(classifier), folds, 0)
+    (signals,) = extract_signals(dataset, [experiment.extractor])
+    (before,) = score_fold(experiment.task(signals, fold))
+
+    probe, others = fold.test[0], fold.test[1:]
+    values, y = signals.values.copy(), folds.y.copy()
+    values[np.isin(signals.rows, others)] *= -3
+    y[fold.test] = (y[fold.test] + 1) % 3
+    changed = replace(experiment, folds=replace(folds, y=y))
+    (after,) = score_fold(changed.task(Signals(values, signals.rows), fold))
+    assert probe == fold.test.min()
+    assert after.report == before.report
+    assert after.scores[0].tolist() == before.scores[0].tolist()
+    assert after.scores[1].tolist() != before.scores[1].tolist()
+
+
+@pytest.mark.parametrize("split", [Random(), ByDay(), Predefined(by="day")])
+def test_identical_audio_stays_on_one_side(write_dataset, split):
+    rows = noise_rows(day=lambda i: f"d{i // 2}")
+    rows[10]["audio"] = rows[0]["audio"]
+    dataset = load_dataset(write_dataset(rows))
+    folds = draw_folds(split, dataset)
+    copies = np.flatnonzero(dataset.table["path"].isin(["0.wav", "10.wav"]))
+    assert len(copies) == 2
+    assert all(np.isin(copies, fold.test).sum() != 1 for fold in folds.folds)
+    assert "identical audio" in " ".join(folds.notes)
+
+
+def test_unlabelled_rows_of_a_test_day_are_withheld(write_dataset):
+    rows = noise_rows(36, day=lambda i: f"d{i % 12 // 2}")
+    for row in rows[24:]:
+        row["label"] = ""
+    dataset = load_dataset(write_dataset(rows))
+    days = dataset.table["day"].to_numpy()
+    for fold in draw_folds(ByDay(), dataset).folds:
+        assert set(days[fold.unlabeled]) == set(days[fold.train])
+        assert not set(days[fold.unlabeled]) & set(days[fold.test])
+    plain, helped = (
+        cross_validate(dataset, Truncated(), FFT(1), model, ByDay(repeats=1)).predictions
+        for model in (DRBMClassifier(unlabeled_weight=w, max_epochs=5) for w in (0, 0.1))
+    )
+    assert len(plain) == len(helped) == 24
+    assert not plain["score.a"].equals(helped["score.a"])
+
+
+def test_an_unlabelled_row_without_a_day_is_refused_only_when_used(write_dataset):
+    rows = noise_rows(day=lambda i: f"d{i // 4}")
+    rows[3] |= {"label": "", "day": ""}
+    dataset = load_dataset(write_dataset(rows))
+    assert len(draw_folds(ByDay(), dataset).labeled) == 23
+    with pytest.raises(DetoclassError, match="line 5: an unlabelled row has no day"):
+        cross_validate(dataset, Peak(), FFT(), DRBMClassifier(unlabeled_weight=0.1), ByDay())
+
+
+def test_by_range_counts_events_heard_in_training(write_dataset):
+    rows = noise_rows(
+        8, range=lambda i: f"r{i // 4}", event=lambda i: f"e{i % 4 if i % 4 < 2 else i}"
+    )
+    folds = draw_folds(ByRange(), load_dataset(write_dataset(rows)))
+    assert "each is left out in turn" in folds.notes[0]
+    assert folds.notes[1].startswith("4 of the 8 test events")
+
+
+def test_the_gunshots_show_the_leak(shared):
+    dataset = load_dataset(shared / "data/pittsburgh-gunshots/manifest.csv")
+    at_random, by_day = (
+        cross_validate(dataset, Peak(), FFT(), SVMClassifier(), split).accuracy
+        for split in (Random(repeats=1), ByDay(repeats=1))
+    )
+    assert len(dataset.left_out) == 4
+    assert at_random >= 0.55
+    assert by_day <= 0.42
