@@ -16,6 +16,8 @@ from detoclass.compiled import kernel
 # Sums may be reordered, so that they vectorise. Infinities keep their meaning.
 REORDER = {"reassoc", "contract", "nsz", "arcp"}
 FAR = 1e300
+# A coefficient this near a bound, as a share of its range, missed it only by rounding.
+AT_BOUND = 1e-11
 POSITION_BITS = (1 << 20) - 1
 MAGNITUDE_BITS = (1 << 63) - 1
 
@@ -108,8 +110,7 @@ def _mark_largest(values: np.ndarray, count: int, marked: np.ndarray) -> None:
             bottom = middle
         else:
             top = middle
-            count_is_near = 8 * above >= 7 * count
-            if count_is_near:
+            if 8 * above >= 7 * count:
                 bottom = middle
                 break
     for k in range(len(values)):
@@ -131,18 +132,27 @@ def survey(
     low: np.ndarray,
     high: np.ndarray,
     newcomers: int,
-) -> tuple[float, float, int, np.ndarray]:
-    """The gap, the intercept b, the number of free coefficients, and the next working set.
+    largest_set: int,
+) -> tuple[float, float, float, int, np.ndarray]:
+    """The gap, the outputs' range, the intercept b, how many are free, and the next working set.
 
     `outputs` is Kβ for every signal, of which `members` are this problem's. The working set is the
-    free coefficients, and at least `newcomers` of those keenest to leave each bound.
+    free coefficients, and at least `newcomers` of those keenest to leave each bound. Where that
+    would pass `largest_set`, the free ones compete for a place too.
     """
     size = len(members)
     rising, falling = np.empty(size), np.empty(size)
     chosen = np.empty(size, np.bool_)
     top, bottom, total, n_free = -FAR, FAR, 0.0, 0
+    largest, least = -FAR, FAR
     for k in range(size):
-        residual = y[k] - outputs[members[k]]
+        output = outputs[np.uint64(members[k])]
+        largest, least = max(largest, output), min(least, output)
+        residual = y[k] - output
+        # Balanced classes can put every coefficient at its bound. One left free by rounding would
+        # move the intercept from the middle of its range to an end.
+        if abs(beta[k]) > (1.0 - AT_BOUND) * (high[k] - low[k]):
+            beta[k] = high[k] + low[k]
         can_rise, can_fall = beta[k] < high[k], beta[k] > low[k]
         top = max(top, residual if can_rise else -FAR)
         bottom = min(bottom, residual if can_fall else FAR)
@@ -155,40 +165,17 @@ def survey(
     intercept = total / n_free if n_free else 0.5 * (top + bottom)
 
     newcomers = max(newcomers, n_free // 4)
+    if min(size, n_free + 2 * newcomers + 2) > largest_set:
+        newcomers = largest_set // 2 - 1
+        for k in range(size):
+            if chosen[k]:
+                chosen[k] = False
+                rising[k] = y[k] - outputs[members[k]]
+                falling[k] = -rising[k]
     _mark_largest(rising, newcomers, chosen)
     _mark_largest(falling, newcomers, chosen)
     working, count = np.empty(size, np.int64), 0
     for k in range(size):
         working[count] = k
         count += chosen[k]
-    return top - bottom, intercept, n_free, working[:count]
-
-
-@kernel
-def gather(rows: np.ndarray, slots: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """`rows[slots][:, columns]`."""
-    block = np.empty((len(slots), len(columns)))
-    for i in range(len(slots)):
-        row = rows[slots[i]]
-        for j in range(len(columns)):
-            block[i, j] = row[np.uint64(columns[j])]
-    return block
-
-
-@kernel(fastmath=REORDER)
-def add_rows(total: np.ndarray, rows: np.ndarray, slots: np.ndarray, weights: np.ndarray) -> None:
-    """`total += weights @ rows[slots]`, reading only rows with a weight, four at a time."""
-    used, count = np.empty(len(slots), np.int64), 0
-    for i in range(len(slots)):
-        used[count] = i
-        count += weights[i] != 0.0
-    for i in range(0, count - 3, 4):
-        a, b, c, d = used[i], used[i + 1], used[i + 2], used[i + 3]
-        wa, wb, wc, wd = weights[a], weights[b], weights[c], weights[d]
-        ra, rb, rc, rd = rows[slots[a]], rows[slots[b]], rows[slots[c]], rows[slots[d]]
-        for k in range(len(total)):
-            total[k] += wa * ra[k] + wb * rb[k] + wc * rc[k] + wd * rd[k]
-    for i in range(count - count % 4, count):
-        weight, row = weights[used[i]], rows[slots[used[i]]]
-        for k in range(len(total)):
-            total[k] += weight * row[k]
+    return top - bottom, largest - least, intercept, n_free, working[:count]

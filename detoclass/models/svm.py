@@ -116,7 +116,7 @@ class SVMClassifier(Classifier):
         units = np.arange(len(X))
         if signatures is not None:
             units = np.unique(np.asarray(signatures), return_inverse=True)[1]
-        trainer = Trainer(X, codes, self._scheme(), self._class_weights, fold, units)
+        trainer = Trainer(X, codes, self.kernel, self._scheme(), self._class_weights, fold, units)
 
         accuracy = self._choose(X, trainer, n_folds)
         machines = trainer.refit(self.best_params_)

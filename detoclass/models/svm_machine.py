@@ -6,16 +6,18 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 from detoclass import limits
-from detoclass.models.smo import add_rows, gather, optimise_pairs, survey
-from detoclass.models.svm_kernel import KernelRows
+from detoclass.models.smo import AT_BOUND, optimise_pairs, survey
+from detoclass.models.svm_kernel import Kernel
 from detoclass.models.svm_newton import optimise_free
+from detoclass.models.svm_rows import LARGEST_BLOCK, GramRows, KernelRows
 
 TOLERANCE = 1e-3  # libsvm's
 MAX_ROUNDS = 300
-NEWCOMERS = 48
+NEWCOMERS = 64
+GAP_LEFT_BY_A_ROUND = 0.02
+PAIR_STEPS_PER_COEFFICIENT = 5
 NEWTON_STEPS_PER_COEFFICIENT = 20
 LIBSVM_STEPS_PER_SIGNAL = 100
-A, B, G = 2.0, 150, 0.1
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,8 @@ def train(
     `start` is a machine for the same problem under another C or kernel, which only saves time. So
     do its `outputs`, which must be under the present kernel.
     """
+    if rows.capacity < min(len(rows.X), LARGEST_BLOCK) and rows.kernel.kernel != "linear":
+        return _train_with_libsvm(rows, problem, C)
     members, y = problem.members, problem.y
     signed = C * problem.weights * y
     low, high = np.minimum(signed, 0.0), np.maximum(signed, 0.0)
@@ -61,45 +65,47 @@ def train(
         beta, outputs = _rescaled(problem, C, start, outputs)
     ill_conditioned = start is not None and start.ill_conditioned
 
-    newcomers = max(NEWCOMERS, len(y) // 32)
+    newcomers = max(NEWCOMERS, len(y) // 64)
     for rounds_left in range(MAX_ROUNDS, -1, -1):
-        gap, intercept, n_free, working = survey(members, y, outputs, beta, low, high, newcomers)
-        if gap < TOLERANCE or not rounds_left:
+        gap, spread, intercept, n_free, working = survey(
+            members, y, outputs, beta, low, high, newcomers, LARGEST_BLOCK
+        )
+        # Under a small C all outputs can lie within libsvm's tolerance of one another, and the
+        # class that wins would be the solver's accident.
+        enough = TOLERANCE * min(1.0, max(spread, 1e-4))
+        if gap < enough or not rounds_left:
             break
-        if len(working) > rows.capacity or 64 * len(working) ** 2 > limits.SVM_KERNEL_BYTES:
-            return _train_with_libsvm(rows, problem, C)
 
         signals, before = members[working], beta[working]
-        values, slots = rows.fetch(signals)
         after, residual = before.copy(), y[working] - outputs[signals]
-        part = gather(values, slots, signals), residual, after, low[working], high[working]
-        tolerance = max(0.9 * TOLERANCE, G * min(gap, 2.0))
-        # Pairwise steps get about the time that the factorization would take.
-        steps = int(A * len(working) + n_free**2 // B)
-        if ill_conditioned:
-            steps = n_free**2 // B
+        part = rows.block(signals), residual, after, low[working], high[working]
+        tolerance = max(0.9 * enough, GAP_LEFT_BY_A_ROUND * min(gap, 2.0))
+        # Pairwise steps get about the time that Newton's factorization would take.
+        steps = min(n_free, len(working)) ** 2 // 100
+        if not ill_conditioned:
+            steps += PAIR_STEPS_PER_COEFFICIENT * len(working)
         if not optimise_pairs(*part, tolerance, steps):
             ill_conditioned = True
             optimise_free(*part, tolerance, NEWTON_STEPS_PER_COEFFICIENT * len(working))
         beta[working] = after
-        add_rows(outputs, values, slots, after - before)
+        rows.add(outputs, signals, after - before)
     return Machine(C, beta, intercept, gap < TOLERANCE, ill_conditioned), outputs
 
 
 def compile_kernels() -> None:
     """Compile or load every kernel that `train` may call."""
-    rows = KernelRows(np.eye(2))
+    rows = GramRows(np.eye(2))
     problem = Problem(np.arange(2), np.array([1.0, -1.0]), np.ones(2))
-    train(rows, problem, 1.0)
+    for kernel in Kernel("rbf"), Kernel("poly", degree=2):
+        rows.use(kernel)
+        train(rows, problem, 1.0)
     optimise_free(np.eye(2), problem.y, np.zeros(2), -np.ones(2), np.ones(2), TOLERANCE, 1)
 
 
 def _outputs(rows: KernelRows, members: np.ndarray, beta: np.ndarray) -> np.ndarray:
     outputs = np.zeros(len(rows.X))
     support = np.flatnonzero(beta)
-    for first in range(0, len(support), rows.capacity):
-        part = support[first : first + rows.capacity]
-        add_rows(outputs, *rows.fetch(members[part]), beta[part])
+    rows.add(outputs, members[support], beta[support])
     return outputs
 
 
@@ -108,7 +114,7 @@ def _rescaled(
 ) -> tuple[np.ndarray, np.ndarray]:
     """A multiple of the coefficients of `start` that is feasible under `C`, and its outputs."""
     shares = start.beta / (start.C * problem.weights * problem.y)
-    if shares.max() == 1.0:
+    if shares.max() > 1 - AT_BOUND:
         # Coefficients at their bound mostly stay there.
         return shares * (C * problem.weights * problem.y), outputs * (C / start.C)
     # C did not bind, so the multiple that minimises the objective is best.
@@ -121,7 +127,7 @@ def _rescaled(
 
 
 def _train_with_libsvm(rows: KernelRows, problem: Problem, C: float) -> tuple[Machine, np.ndarray]:
-    """For a machine whose free support vectors are too many for the memory budget."""
+    """For so many signals that the memory budget cannot hold the rows of one working set."""
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.svm import SVC
 

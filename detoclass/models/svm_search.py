@@ -33,9 +33,11 @@ class Axis:
 
 def axes_for(kernel: str, X: np.ndarray) -> list[Axis]:
     """The hyperparameters of `kernel`, in the order in which they settle ties."""
-    C = Axis("C", 1.0, -8 * DECADE, 4 * DECADE)
+    # The larger a kernel's values, the smaller the C that regularises it.
+    decades_below = {"rbf": 3, "linear": 5, "poly": 10}[kernel]
+    C = Axis("C", 1.0, -decades_below * DECADE, 4 * DECADE)
     if kernel == "rbf":
-        return [Axis("gamma", central_gamma(X), -4 * DECADE, 3 * DECADE), C]
+        return [Axis("gamma", central_gamma(X), -3 * DECADE, 3 * DECADE), C]
     if kernel == "poly":
         return [Axis("degree", 3, -2, 3, step=1), C, Axis("coef0", 1.0, -2 * DECADE, 3 * DECADE)]
     return [C]

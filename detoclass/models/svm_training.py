@@ -1,5 +1,6 @@
 """Train the machines of a scheme: on inner folds to score candidates, then on all signals."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
@@ -7,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from detoclass.metrics import average_signals, confusion_matrix, normalized_accuracy
-from detoclass.models.svm_kernel import Kernel, KernelRows
+from detoclass.models.svm_kernel import Kernel
 from detoclass.models.svm_machine import Machine, Problem, train
 from detoclass.models.svm_multiclass import Scheme
+from detoclass.models.svm_rows import rows_of
 
 Candidate = dict[str, Any]
 
@@ -25,32 +27,36 @@ class Trainer:
         self,
         X: np.ndarray,
         codes: np.ndarray,
+        kernel: str,
         scheme: Scheme,
         class_weights: Callable[[np.ndarray], np.ndarray],
         fold: np.ndarray,
         signatures: np.ndarray,
     ) -> None:
-        self._rows = KernelRows(X)
+        self._rows = rows_of(X, kernel)
         self._codes, self._scheme, self._class_weights = codes, scheme, class_weights
         self._tested = np.flatnonzero(fold >= 0)
         self._signatures = signatures[self._tested]
         self._folds = [
             (np.flatnonzero(fold == k), self._problems(fold != k)) for k in range(fold.max() + 1)
         ]
-        self._solved: list[tuple[Candidate, list[Machine]]] = []
+        self._solved: dict[tuple[Kernel, float], list[Machine]] = {}
+        self._accuracies: dict[tuple[Kernel, float], float] = {}
         self.unconverged = 0
 
     def cross_validate(self, candidates: list[Candidate]) -> list[float]:
         """The normalized accuracy of each candidate's pooled inner predictions of signatures."""
-        by_kernel = defaultdict(list)
-        for candidate in candidates:
-            by_kernel[Kernel.of(candidate)].append(candidate)
-        accuracy = {}
-        for kernel, path in by_kernel.items():
-            path.sort(key=lambda candidate: candidate["C"])
-            for candidate, scores in zip(path, self._held_out_scores(kernel, path), strict=True):
-                accuracy[kernel, candidate["C"]] = self._accuracy(scores)
-        return [accuracy[Kernel.of(candidate), candidate["C"]] for candidate in candidates]
+        keys = [(Kernel.of(candidate), candidate["C"]) for candidate in candidates]
+        paths = defaultdict(set)
+        for kernel, C in keys:
+            if (kernel, C) not in self._accuracies:
+                paths[kernel].add(C)
+        # The kernel whose rows are at hand goes first.
+        for kernel in sorted(paths, key=lambda kernel: kernel != self._rows.kernel):
+            path = sorted(paths[kernel])
+            for C, scores in zip(path, self._held_out_scores(kernel, path), strict=True):
+                self._accuracies[kernel, C] = self._accuracy(scores)
+        return [self._accuracies[key] for key in keys]
 
     def refit(self, candidate: Candidate) -> list[tuple[Problem, Machine]]:
         """Step 4: each machine on the whole training set."""
@@ -69,36 +75,34 @@ class Trainer:
             problems.append(Problem(members, y, weights[codes[members]]))
         return problems
 
-    def _held_out_scores(self, kernel: Kernel, path: list[Candidate]) -> np.ndarray:
+    def _held_out_scores(self, kernel: Kernel, path: list[float]) -> np.ndarray:
         """Scores (candidates, signals, C) along rising C, each machine starting from the last."""
         self._rows.use(kernel)
         scores = np.zeros((len(path), len(self._codes), self._scheme.n_classes))
-        starts = iter(self._nearest_solved(path[0]))
-        solved: list[list[Machine]] = [[] for _ in path]
+        starts = iter(self._nearest_solved(kernel, path[0]))
         for held_out, problems in self._folds:
             f = np.empty((len(path), len(problems), len(held_out)))
             for index, problem in enumerate(problems):
                 machine, outputs = next(starts, None), None
-                for step, candidate in enumerate(path):
-                    machine, outputs = train(self._rows, problem, candidate["C"], machine, outputs)
-                    solved[step].append(machine)
+                for step, C in enumerate(path):
+                    machine, outputs = train(self._rows, problem, C, machine, outputs)
+                    self._solved.setdefault((kernel, C), []).append(machine)
                     self.unconverged += not machine.converged
                     f[step, index] = outputs[held_out] + machine.intercept
             scores[:, held_out] = [self._scheme.scores(of_candidate.T) for of_candidate in f]
-        self._solved += zip(path, solved, strict=True)
         return scores
 
-    def _nearest_solved(self, candidate: Candidate) -> list[Machine]:
-        def distance(solved: tuple[Candidate, list[Machine]]) -> float:
-            other = solved[0]
+    def _nearest_solved(self, kernel: Kernel, C: float) -> list[Machine]:
+        def distance(key: tuple[Kernel, float]) -> float:
+            other, other_C = key
             return (
-                abs(np.log10(candidate["C"] / other["C"]))
-                + 1.1 * abs(np.log10(candidate.get("gamma", 1) / other.get("gamma", 1)))
-                + 2 * abs(candidate.get("degree", 1) - other.get("degree", 1))
-                + abs(np.log10((10 + candidate.get("coef0", 0)) / (10 + other.get("coef0", 0))))
+                abs(math.log10(C / other_C))
+                + 1.1 * abs(math.log10(kernel.gamma / other.gamma))
+                + 2 * abs(kernel.degree - other.degree)
+                + abs(math.log10((10 + kernel.coef0) / (10 + other.coef0)))
             )
 
-        return min(self._solved, key=distance)[1] if self._solved else []
+        return self._solved[min(self._solved, key=distance)] if self._solved else []
 
     def _accuracy(self, scores: np.ndarray) -> float:
         means, first = average_signals(scores[self._tested], self._signatures)
