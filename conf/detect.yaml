@@ -9,6 +9,7 @@ threshold_db: 11.0  # how far short-term power must rise above long-term power
 short_s: 0.05  # the span of the short-term power
 long_s: 0.5  # the span before it, of the long-term power
 gap_s: 0.25  # of two triggers this close, only the stronger is an event
+decay_s: 1.0  # a rise that lasts this long counts half, as from a wave or an engine; 0 turns that off
 tolerance_s: 0.05  # with truth, how far from a true onset a detection may lie
 unknown: true  # call an event that is unlike anything in training unknown
 sample_rate: null  # the recordings' true rate in Hz, where the header cannot hold it

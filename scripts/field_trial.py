@@ -128,15 +128,15 @@ def simulated_model(folder: Path, name: str) -> Path:
     return train(simulated(folder), folder / name, f"model={name}")
 
 
-def without(table: pd.DataFrame, root: Path, label: str, folder: Path, *overrides: str) -> Path:
+def without(table: pd.DataFrame, root: Path, label: str, folder: Path) -> Path:
     """A model trained on `table`, whose paths start at `root`, less one class."""
     kept = table[table.label != label]
     kept.assign(path=[root / path for path in kept.path]).to_csv(folder / "less.csv", index=False)
-    return train(folder / "less.csv", folder / f"no-{label}", "model=gaussian", *overrides)
+    return train(folder / "less.csv", folder / f"no-{label}", "model.C=1", "model.gamma=0.01")
 
 
 def unknown(folder: Path) -> None:
-    """The mark does not depend on the classifier, so the quickest one is trained."""
+    """The mark does not depend on the classifier, so an SVM is trained with no search."""
     truths = []
     for seed in range(10, 30):  # Each is another day, with other weather and placings.
         samples, events = simulate_recording(300, seed)

@@ -52,4 +52,3 @@ def _show_thresholds(rows: list[dict[str, float]], used: float) -> None:
         for row in rows
     ]
     show_table(pd.DataFrame(cells), "Against the true events")
-    say()

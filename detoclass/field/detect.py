@@ -9,10 +9,8 @@ import numpy as np
 import pandas as pd
 
 from detoclass import limits
-from detoclass.data.audio import AudioError, audio_info
 from detoclass.data.dataset import count_of, name_some
-from detoclass.data.manifest import TIMES, Manifest, read_manifest
-from detoclass.data.spans import Marks, bounds_fault
+from detoclass.data.manifest import Manifest, read_manifest
 from detoclass.data.tables import write_table
 from detoclass.errors import DetoclassError, check_choice, check_flag, check_number
 from detoclass.field import exports
@@ -24,10 +22,9 @@ from detoclass.field.inputs import (
     list_recordings,
     open_model,
     path_from,
-    rounded_header_note,
-    true_rate,
 )
-from detoclass.field.scan import Recording, scan
+from detoclass.field.recordings import Recording, open_recordings, rate_notes
+from detoclass.field.scan import scan
 from detoclass.field.trigger import Trigger
 from detoclass.field.truth import (
     THRESHOLDS_DB,
@@ -44,7 +41,6 @@ if TYPE_CHECKING:
 
 UNKNOWN = "unknown"
 _BOUNDS_S = (0.1, 0.5)  # before and after an onset, where no model says how events are cut
-_FAULTS_SHOWN = 50
 
 
 def detect(
@@ -59,6 +55,7 @@ def detect(
     short_s: float = Trigger.short_s,
     long_s: float = Trigger.long_s,
     gap_s: float = Trigger.gap_s,
+    decay_s: float = Trigger.decay_s,
     tolerance_s: float = 0.05,
     unknown: bool = True,
     sample_rate: float | None = None,
@@ -73,7 +70,7 @@ def detect(
     with `truth`, `by_threshold` and what `predict` gives for labelled clips. `progress` is told
     each share of the audio that has been read.
     """
-    trigger = Trigger(threshold_db, short_s, long_s, gap_s)
+    trigger = Trigger(threshold_db, short_s, long_s, gap_s, decay_s)
     _check_settings(out, labels, truth, false_alarms, tolerance_s, unknown, sample_rate, block_s)
     files = list_recordings(input)
     table_path = None if out is None else as_path("out", out)
@@ -85,7 +82,8 @@ def detect(
     model = None if model is None else open_model(model, trusted)
     notes = [] if model is None else [describe_model(model)]
     truths = truth_by_recording(manifest, files) if manifest else []
-    recordings = _open(files, model, sample_rate, manifest, truths, notes)
+    recordings = open_recordings(files, model, sample_rate, manifest, truths)
+    notes += rate_notes(recordings)
 
     # With a truth, weaker triggers are kept too, to show what other thresholds would give.
     thresholds = sorted({*THRESHOLDS_DB, float(threshold_db)}) if manifest else [threshold_db]
@@ -148,49 +146,6 @@ def _check_settings(
         raise DetoclassError(f"labels={labels} go in a folder beside `out`. Add out=events.csv.")
     if false_alarms is not None and truth is None:
         raise DetoclassError("false_alarms needs the true events. Add truth=MANIFEST.")
-
-
-def _open(
-    files: list[Path],
-    model: "Model | None",
-    sample_rate: float | None,
-    manifest: Manifest | None,
-    truths: list[Truth],
-    notes: list[str],
-) -> list[Recording]:
-    """The recordings with their true rates. Faults that show without decoding come together."""
-    recordings, faults = [], []
-    for position, file in enumerate(files):
-        try:
-            info = audio_info(file)
-        except AudioError as error:
-            faults.append(str(error))
-            continue
-        stated = truths[position].stated("sample_rate") if truths else ""
-        rate = float(stated or sample_rate or true_rate(info.rate, model))
-        is_inferred = rate != info.rate and not (stated or sample_rate)
-        if is_inferred and (note := rounded_header_note(info.rate, rate)) not in notes:
-            notes.append(note)
-        recordings.append(Recording(file, info, rate))
-        if model is not None:
-            try:
-                model.check_rate(rate, str(file))
-            except DetoclassError as error:
-                faults.append(str(error))
-        if manifest:
-            for line, *times in truths[position].rows[list(TIMES)].itertuples():
-                if fault := bounds_fault(Marks(*times), str(file), info.frames, rate):
-                    faults.append(manifest.at(line, f"{fault} Correct it."))
-    if len(faults) > 1:
-        more = [f"... and {len(faults) - _FAULTS_SHOWN:,} more."] * (len(faults) > _FAULTS_SHOWN)
-        faults = [
-            f"Nothing was searched. Put {len(faults):,} faults right:",
-            *faults[:_FAULTS_SHOWN],
-            *more,
-        ]
-    if faults:
-        raise DetoclassError("\n  ".join(faults))
-    return recordings
 
 
 def _name_events(recording: Recording, events: pd.DataFrame, unknown: bool) -> pd.DataFrame:

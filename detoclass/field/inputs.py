@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from detoclass.data.audio import find_audio
+from detoclass.data.audio import AUDIO_SUFFIXES, find_audio
 from detoclass.errors import DetoclassError
 from detoclass.files import check_output
 
@@ -33,9 +33,12 @@ def list_recordings(given: Locations) -> list[Path]:
         matches = [path] if path.exists() else glob.glob(str(path), recursive=True)  # noqa: PTH207
         found: list[Path] = []
         for match in sorted(map(Path, matches)):
-            found += find_audio(match) if match.is_dir() else [match]
+            if match.is_dir():
+                found += find_audio(match)
+            elif match == path or match.suffix.lower() in AUDIO_SUFFIXES:
+                found.append(match)
         if not found:
-            raise DetoclassError(f"{path} does not exist. Check `input`.")
+            raise DetoclassError(f"{path} does not exist and matches no audio. Check `input`.")
         files += found
     if not files:
         raise DetoclassError("input is empty. Name a recording or a folder of them.")

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from detoclass.pipeline.model import Model
 
 _BATCH_SAMPLES = 4_000_000
+_LONG_S = 30
 
 
 def predict(
@@ -59,7 +60,7 @@ def predict(
     notes = [describe_model(model)]
     dataset = load_dataset(_with_rates(manifest, model, sample_rate, notes), model.rate)
     _check_rates(dataset, model)
-    notes += dataset.notes
+    notes += [*dataset.notes, *_long_clips(dataset, model)]
 
     scores = np.concatenate([model.scores(batch) for batch in _batches(dataset, model, notes)])
     known = dataset.table
@@ -120,6 +121,22 @@ def _check_rates(dataset: Dataset, model: "Model") -> None:
     except DetoclassError as error:
         others = f" The same goes for {name_some(names[1:])}." if len(names) > 1 else ""
         raise DetoclassError(f"{error}{others}") from None
+
+
+def _long_clips(dataset: Dataset, model: "Model") -> Iterator[str]:
+    """A remark on what look like whole recordings, of which only one event is classified."""
+    most_s = max(_LONG_S, 3 * (model.cut.before_s + model.cut.after_s))
+    rows = [signature.main for signature in dataset.signatures]
+    long = [
+        row.name
+        for row in rows
+        if row.span.onset is None and row.span.end - row.span.start > most_s * row.rate
+    ]
+    if long:
+        yield (
+            f"Over {most_s:.0f} s long, and taken as one event each: {name_some(sorted(long))}. "
+            "`detoclass detect` finds every event in a recording."
+        )
 
 
 def _batches(dataset: Dataset, model: "Model", notes: list[str]) -> Iterator[list[Clip]]:

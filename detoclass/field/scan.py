@@ -1,15 +1,15 @@
 """One pass over one long recording: its events, and what a model makes of each."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from detoclass.data.audio import AudioInfo, live_channels, read_blocks, resample
+from detoclass.data.audio import live_channels, read_blocks, resample
 from detoclass.data.clip import Clip
+from detoclass.field.recordings import Recording
 from detoclass.field.trigger import Trigger
 from detoclass.field.verdicts import cut_around, score_table
 from detoclass.segmentation.methods import Auto, Peak
@@ -19,19 +19,6 @@ if TYPE_CHECKING:
 
 _BLOCK_SAMPLES = 4_000_000  # over all channels, whatever `block_s` asks for
 _BATCH_SAMPLES = 2_000_000
-
-
-@dataclass(frozen=True)
-class Recording:
-    """`rate` is the true rate, which may differ from the header's in `info`."""
-
-    path: Path
-    info: AudioInfo
-    rate: float
-
-    @property
-    def seconds(self) -> float:
-        return self.info.frames / self.rate
 
 
 def scan(

@@ -31,18 +31,24 @@ class Event:
 @dataclass(frozen=True)
 class Trigger:
     """An event is a moment where power over the next `short_s` is `threshold_db` above that over
-    the last `long_s`, and where that ratio is the greatest within `gap_s` either way."""
+    the last `long_s`, and where that ratio is the greatest within `gap_s` either way.
+
+    An impulse dies away and a wave or an engine does not, so the part of a rise that lasts all
+    through the next `decay_s` counts half.
+    """
 
     threshold_db: float = 11.0
     short_s: float = 0.05
     long_s: float = 0.5
     gap_s: float = 0.25
+    decay_s: float = 1.0
 
     def __post_init__(self) -> None:
         check_number("threshold_db", self.threshold_db, 0, 200, above=True)
         check_number("short_s", self.short_s, CELL_S, 2)
         check_number("long_s", self.long_s, self.short_s, 30)
         check_number("gap_s", self.gap_s, self.short_s, 30)
+        check_number("decay_s", self.decay_s, 0, 30)
 
     def events(
         self, blocks: Iterable[np.ndarray], rate: float, before_s: float = 0, after_s: float = 0
@@ -55,14 +61,15 @@ class Trigger:
         short, long, gap = (
             max(round(span * rate / cell), 1) for span in (self.short_s, self.long_s, self.gap_s)
         )
+        decay = round(self.decay_s * rate / cell)
         before, after = round(before_s * rate), max(round(after_s * rate), 1)
         background = round(BACKGROUND_S * rate)
-        behind, ahead = (gap + long + short) * cell, (gap + 2 * short + 1) * cell
+        behind, ahead = (gap + long + short) * cell, (gap + decay + 2 * short + 1) * cell
         left, right = behind + background + before, ahead + after
         last = -1
         for offset, audio, low, high in _stretches(blocks, cell, left, right):
             first = max(low - behind, 0)
-            ratio = _ratio_db(audio[:, first : high + ahead], cell, short, long)
+            ratio = _ratio_db(audio[:, first : high + ahead], cell, short, long, decay)
             for peak in _peaks(ratio, gap, self.threshold_db):
                 at = first + int(peak) * cell
                 if not low <= at < high:
@@ -105,7 +112,7 @@ def _stretches(
         yield offset, np.concatenate(held, axis=1), low, length
 
 
-def _ratio_db(audio: np.ndarray, cell: int, short: int, long: int) -> np.ndarray:
+def _ratio_db(audio: np.ndarray, cell: int, short: int, long: int, decay: int) -> np.ndarray:
     """For each cell, the power of the `short` cells from it on over that of the `long` before.
 
     Power is the variance within `short` cells, summed over signals, so an offset or a slow gust
@@ -125,13 +132,28 @@ def _ratio_db(audio: np.ndarray, cell: int, short: int, long: int) -> np.ndarray
     windows = long - short + 1
     past = _running_sum(np.concatenate([np.zeros(windows - 1), power[:-short]]), windows)
     past /= np.minimum(np.arange(1, len(past) + 1), windows)
-    ratio[short : len(power)] = np.round(10 * np.log10(power[short:] / past), 3)
+    rise = power[short:] / past
+    if decay:
+        # Past the end of the recording nothing is known to last.
+        later = np.concatenate([power[short:], np.zeros(decay)])
+        rise /= np.sqrt(np.maximum(_running_least(later, decay + 1) / past, 1))
+    ratio[short : len(power)] = np.round(10 * np.log10(rise), 3)
     return ratio
 
 
 def _running_sum(values: np.ndarray, span: int) -> np.ndarray:
     # Each window is summed afresh: a cumulative sum would round differently in another block.
     return np.einsum("ws->w", sliding_window_view(values, span))
+
+
+def _running_least(values: np.ndarray, span: int) -> np.ndarray:
+    """The least of each `span` values, from windows that double in length."""
+    covered = 1
+    while covered < span:
+        step = min(covered, span - covered)
+        values = np.minimum(values[:-step], values[step:])
+        covered += step
+    return values
 
 
 def _peaks(ratio: np.ndarray, gap: int, least: float) -> np.ndarray:

@@ -28,10 +28,9 @@ class Truth:
         """Rows of the background class, such as earlier false alarms, are no events."""
         return self.rows[[name_key(label) != BACKGROUND for label in self.rows["label"]]]
 
-    def stated(self, column: str) -> str:
-        """What the rows say in `column` if they agree, or else nothing."""
-        values = set(self.rows.get(column, ())) - {""}
-        return values.pop() if len(values) == 1 else ""
+    def values(self, column: str) -> list[str]:
+        """The different things that the rows say in `column`."""
+        return sorted(set(self.rows.get(column, ())) - {""})
 
     def match(self, onsets: np.ndarray, tolerance_s: float) -> np.ndarray:
         """For each of the sorted `onsets`, the line of the event that it found, or 0.
@@ -115,5 +114,8 @@ def background_rows(
     start, end = np.maximum(onsets - before_s, 0), np.minimum(onsets + after_s, seconds)
     clear = [not ((begins < b) & (ends > a)).any() for a, b in zip(start, end, strict=True)]
     table = pd.DataFrame({"label": BACKGROUND, "start_s": start, "end_s": end, "onset_s": onsets})
-    groups = {name: truth.stated(name) for name in ("day", "range", "simulated") if name in rows}
-    return table[np.array(clear, dtype=bool)].round(6).assign(**groups)
+    for name in ("day", "range", "simulated"):
+        if name in rows:
+            values = truth.values(name)
+            table[name] = values[0] if len(values) == 1 else ""
+    return table[np.array(clear, dtype=bool)].round(6)

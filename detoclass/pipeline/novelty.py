@@ -6,7 +6,7 @@ from detoclass.metrics import average_signals
 
 KNOWN_SHARE = 0.95
 _NEIGHBOURS = 5
-_BLOCK = 512
+_DISTANCES = 4_000_000  # held at once
 
 
 def novelty(X: np.ndarray, signatures: np.ndarray, reference: np.ndarray) -> np.ndarray:
@@ -14,11 +14,12 @@ def novelty(X: np.ndarray, signatures: np.ndarray, reference: np.ndarray) -> np.
     count = min(_NEIGHBOURS, len(reference))
     norms = np.einsum("ij,ij->i", reference, reference)
     distances = np.empty(len(X))
-    for first in range(0, len(X), _BLOCK):
-        block = X[first : first + _BLOCK]
+    rows = max(_DISTANCES // len(reference), 1)
+    for first in range(0, len(X), rows):
+        block = X[first : first + rows]
         squared = norms - 2 * block @ reference.T + np.einsum("ij,ij->i", block, block)[:, None]
         nearest = np.partition(squared, count - 1, axis=1)[:, :count]
-        distances[first : first + _BLOCK] = np.sqrt(nearest.clip(0)).mean(axis=1)
+        distances[first : first + rows] = np.sqrt(nearest.clip(0)).mean(axis=1)
     return average_signals(distances[:, None], signatures)[0][:, 0]
 
 
