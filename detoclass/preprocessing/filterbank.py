@@ -28,7 +28,7 @@ def power_spectrum(frames: np.ndarray) -> np.ndarray:
     """
     window = frames.shape[-1]
     tapered = (frames * taper(window)).transpose(2, 0, 1)
-    magnitudes = np.abs(rfft(tapered, fast_length(window), axis=0, norm="ortho"))
+    magnitudes = np.abs(rfft(tapered, fast_length(window), axis=0))
     return np.square(magnitudes, out=magnitudes)
 
 
@@ -46,7 +46,7 @@ def filter_bank(
     length = fast_length(window)
     corners = band_corners(scale, filters, fmin, fmax) * length / rate
     bins, areas = zip(*(_triangle(*corners[i : i + 3]) for i in range(filters)), strict=True)
-    weights = (length * np.concatenate(areas)).astype(np.float32)
+    weights = np.concatenate(areas).astype(np.float32)
     columns = np.minimum(np.concatenate(bins), length // 2)
     row_starts = np.cumsum([0, *map(len, bins)])
     return csr_array((weights, columns, row_starts), shape=(filters, length // 2 + 1))

@@ -55,8 +55,13 @@ class Framed(Preprocessing):
                 f"and the limit is {limits.CONTEXT_S:g} s. Lower it, preprocessing.hop or "
                 "preprocessing.window."
             )
-        settings = {"frames": int(self.frames), "window": window, "hop": hop}
-        settings = {**settings, "lead": float(self.lead), **self._frame_settings(rate, window)}
+        settings = {
+            "frames": int(self.frames),
+            "window": window,
+            "hop": hop,
+            "lead": float(self.lead),
+            **self._frame_settings(rate, window),
+        }
         if (width := self._width(settings)) > limits.FEATURES:
             raise DetoclassError(
                 f"preprocessing.frames={self.frames} with {self._frame_width(settings)} "
@@ -74,7 +79,7 @@ class Framed(Preprocessing):
         span = window + (count - 1) * hop
         features = allocate(segments, self._width(settings))
         by_frame = features.reshape(len(features), 2 * count - 1, self._frame_width(settings))
-        block_rows = BLOCK_VALUES // max(span, count * window)
+        block_rows = rows_per_block(max(span, count * window))
         before = round(settings["lead"] * window)
         with np.errstate(over="ignore", invalid="ignore"):
             for rows, block in excerpts(segments, before, span, block_rows):
@@ -120,6 +125,14 @@ def allocate(segments: Sequence[Segment], width: int) -> np.ndarray:
     return np.empty((signals, width), np.float32)
 
 
+def rows_per_block(values: int) -> int:
+    """How many signals of so many `values` each to process at once.
+
+    Long ones go four at a time while memory allows, which keeps the processor's vectors full.
+    """
+    return max(BLOCK_VALUES // values, 4 if values <= BLOCK_VALUES else 1)
+
+
 def excerpts(
     segments: Sequence[Segment], before: int, length: int, block_rows: int
 ) -> Iterator[tuple[slice, np.ndarray]]:
@@ -127,7 +140,6 @@ def excerpts(
 
     Yields blocks of at most `block_rows` signals, each with its rows among all the signals.
     """
-    block_rows = max(block_rows, 1)
     pieces: list[np.ndarray] = []
     done = held = 0
     for segment in segments:

@@ -13,10 +13,10 @@ from detoclass.errors import DetoclassError, check_number
 from detoclass.preprocessing.base import Learned, Preprocessing
 from detoclass.preprocessing.durations import Length, to_samples
 from detoclass.preprocessing.frames import (
-    BLOCK_VALUES,
     SHORTEST_WINDOW,
     allocate,
     excerpts,
+    rows_per_block,
     window_samples,
 )
 from detoclass.preprocessing.sparse_coding import code, learn_dictionary
@@ -83,8 +83,9 @@ class SISC(Preprocessing):
         window, width = self.settings(rate)["window"], self.width(rate)
         extracted = allocate(segments, width)
         before = round(self.lead * window)
-        for rows, block in excerpts(segments, before, window, BLOCK_VALUES // window):
-            centred = block - block.mean(axis=1, keepdims=True, dtype=np.float64)
+        for rows, block in excerpts(segments, before, window, rows_per_block(window)):
+            centred = block.astype(np.float64, order="C")
+            centred -= centred.mean(axis=1, keepdims=True)
             signals = irfft(rfft(centred), width) if width < window else centred
             extracted[rows] = signals / (signals.std(axis=1, keepdims=True) + 1e-30)
         return extracted
@@ -101,7 +102,7 @@ class SISC(Preprocessing):
     def encode(self, extracted: np.ndarray, rate: float, learned: Learned) -> np.ndarray:
         dictionary = learned["dictionary"]
         pooled = np.empty((len(extracted), 3, len(dictionary)), np.float32)
-        block_rows = max(BLOCK_VALUES // (2 * len(dictionary) * extracted.shape[1]), 1)
+        block_rows = rows_per_block(2 * len(dictionary) * extracted.shape[1])
         for first in range(0, len(extracted), block_rows):
             rows = slice(first, first + block_rows)
             activations = code(extracted[rows], dictionary, float(self.sparsity))

@@ -14,13 +14,16 @@ from scipy.fft import irfft, rfft
 
 from detoclass.preprocessing.filterbank import fast_length
 
-CODING_STEPS = 20
+CODING_STEPS = 25
+# Early steps leave an activation smeared over its neighbours. Pooling does not mind that, but the
+# dictionary update would smear the filters.
+CODING_STEPS_IN_LEARNING = 60
 DICTIONARY_STEPS = 20
 # Each round of learning codes a fresh draw of signals with about this many samples in all.
-SAMPLES_PER_ROUND = 1 << 15
-_RELAXATION = 1.8
-# With signals of unit power, ADMM converges fastest near this ratio of sparsity to penalty.
-_THRESHOLD = 0.25
+SAMPLES_PER_ROUND = 12_000
+_RELAXATION = 1.7
+# Sparsity over ADMM's penalty. It suits signals of unit power.
+_THRESHOLD = 0.5
 
 
 def code(
@@ -62,7 +65,7 @@ def learn_dictionary(
     for _ in range(rounds):
         drawn = signals[rng.choice(len(signals), per_round, replace=False)]
         dictionary = _centred(dictionary)
-        activations = code(drawn, dictionary, sparsity)
+        activations = code(drawn, dictionary, sparsity, CODING_STEPS_IN_LEARNING)
         dictionary = update(drawn, activations, dictionary)
         unused = ~activations.any(axis=(0, 2))
         dictionary[unused] = _pieces(drawn, int(unused.sum()), length, rng)

@@ -31,7 +31,7 @@ def compare(signatures: int, microphones: int, rate: float, window: int) -> Comp
     signals = audio.reshape(-1, shape[-1])
 
     bank = filter_bank("log", fft.filters, settings["fmin"], settings["fmax"], window, rate)
-    weights = bank.toarray() / window
+    weights = bank.toarray()
 
     def peer() -> np.ndarray:
         spectrum = librosa.stft(
