@@ -2,6 +2,7 @@
 
 RUNS = 20_000
 ROWS = 200_000
+NAME_LENGTH = 200  # of a label or a group
 TABLE_BYTES = 100_000_000
 TABLE_CELLS = 10_000_000
 CLIP_SAMPLES = 50_000_000  # of one signature, over all its channels
