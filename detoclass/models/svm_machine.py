@@ -81,7 +81,7 @@ def train(
         part = rows.block(signals), residual, after, low[working], high[working]
         tolerance = max(0.9 * enough, GAP_LEFT_BY_A_ROUND * min(gap, 2.0))
         # Pairwise steps get about the time that Newton's factorization would take.
-        steps = min(n_free, len(working)) ** 2 // 100
+        steps = 2 + min(n_free, len(working)) ** 2 // 100
         if not ill_conditioned:
             steps += PAIR_STEPS_PER_COEFFICIENT * len(working)
         if not optimise_pairs(*part, tolerance, steps):

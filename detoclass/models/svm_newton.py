@@ -47,6 +47,7 @@ def _subtract_four(
 @kernel(fastmath=REORDER)
 def _admit(
     K: np.ndarray,
+    lift: float,
     R: np.ndarray,
     u: np.ndarray,
     w: np.ndarray,
@@ -59,7 +60,7 @@ def _admit(
     new = free[n]
     column = column[:n]
     for i in range(n):
-        column[i] = K[new, np.uint64(free[i])]
+        column[i] = K[new, np.uint64(free[i])] + lift
     for first in range(0, n, 4):
         end = min(first + 4, n)
         for i in range(first, end):
@@ -69,8 +70,8 @@ def _admit(
                 column[k] -= column[i] * R[i, k]
         if end < n:
             _subtract_four(column, R, first, end, column)
-    ridge = RIDGE * K[new, new] + 1e-100
-    R[n, n] = math.sqrt(max(K[new, new] - _dot(column, column), 0.0) + ridge)
+    own = K[new, new] + lift
+    R[n, n] = math.sqrt(max(own - _dot(column, column), 0.0) + RIDGE * own + 1e-100)
     u[n] = (residual - _dot(column, u)) / R[n, n]
     w[n] = (1.0 - _dot(column, w)) / R[n, n]
 
@@ -133,14 +134,16 @@ def _advance(
 
 
 @kernel(fastmath=REORDER)
-def _settle(K: np.ndarray, residual: np.ndarray, beta: np.ndarray, settled: np.ndarray) -> None:
-    """Bring `residual` from that of `settled` to that of `beta`."""
+def _settle(K: np.ndarray, residual: np.ndarray, beta: np.ndarray, settled: np.ndarray) -> bool:
+    """Bring `residual` from that of `settled` to that of `beta`. False if they were equal."""
+    moved = False
     for i in range(len(beta)):
         change = beta[i] - settled[i]
         if change != 0.0:
-            settled[i] = beta[i]
+            settled[i], moved = beta[i], True
             for k in range(len(beta)):
                 residual[k] -= change * K[i, k]
+    return moved
 
 
 @kernel
@@ -171,13 +174,18 @@ def optimise_free(
     R = np.empty((size, size))
     u, w, step, settled = np.empty(size), np.empty(size), np.empty(size), np.empty(size)
     free, taken = np.empty(size, np.int64), np.empty(size, np.bool_)
+    # A constant added to K changes no step with Σβ = 0, and keeps w small where K is singular.
+    lift = 0.0
+    for k in range(size):
+        lift += math.sqrt(K[k, k]) / size
+    lift *= lift
     n = np.int64(0)
     for k in range(size):
         settled[k] = beta[k]
         taken[k] = low[k] < beta[k] < high[k]
         if taken[k]:
             free[n] = k
-            _admit(K, R, u, w, free, n, residual[k], step)
+            _admit(K, lift, R, u, w, free, n, residual[k], step)
             n += 1
 
     intercept = 0.0
@@ -193,14 +201,15 @@ def optimise_free(
                 n -= 1
                 continue
 
-        _settle(K, residual, beta, settled)
+        # Several newcomers can block one another for ever, which one at a time cannot.
+        places = ADMITTED_AT_ONCE if _settle(K, residual, beta, settled) else 1
         before = n
-        while n < before + ADMITTED_AT_ONCE:
+        while n < before + places:
             k, urge = _keenest(residual, beta, low, taken, intercept)
             if not urge > 0.5 * tolerance:
                 break
             free[n], taken[k] = k, True
-            _admit(K, R, u, w, free, n, residual[k] - intercept, step)
+            _admit(K, lift, R, u, w, free, n, residual[k] - intercept, step)
             n += 1
         if n == before:
             break
