@@ -22,6 +22,7 @@ AUDIO_SUFFIXES = (
 _SHORT_CHUNK = re.compile(r"(?:data|SSND|Data Size|Riff size|riff) *: (\d+) \(should be (\d+)\)")
 _UNFINISHED_OGG = re.compile(r"lacks an end-of-stream|ended unexpectedly|Junk after the last page")
 _STREAMED_SIZES = (0x7FFFF000, 0x7FFFFFFF, 0xFFFFFFFF)  # written where the length was not known
+_MP3_RUN_UP = 32_768  # samples: an MP3 frame borrows bits from those before it
 _MP3_ESTIMATE = 0.995  # an MP3 need not state its length, and the estimate may be a little long
 
 
@@ -40,6 +41,13 @@ class AudioInfo:
     frames: int
 
 
+class _Stream(soundfile.SoundFile):
+    """soundfile seeks after each read of a seekable file, which garbles the next MP3 frames."""
+
+    def seekable(self) -> bool:
+        return False
+
+
 class AudioFile:
     """An open recording. Messages call it `name`, by default its path."""
 
@@ -48,7 +56,7 @@ class AudioFile:
         if not os.path.isfile(path):  # noqa: PTH113  (Path.is_file raises on too long a name)
             raise AudioError(f"{self.name} is missing. Check the path.", "missing")
         try:
-            self._file = soundfile.SoundFile(os.fsencode(path) if os.name == "posix" else path)
+            self._file = _Stream(os.fsencode(path) if os.name == "posix" else path)
         except (soundfile.SoundFileError, TypeError):  # TypeError: headerless .raw
             raise self._unreadable(Path(path)) from None
         self.info = AudioInfo(float(self._file.samplerate), self._file.channels, self._file.frames)
@@ -67,7 +75,9 @@ class AudioFile:
         """Samples `start` to `stop` of every channel."""
         try:
             if start != self._position:
-                self._file.seek(start)
+                run_up = min(start, _MP3_RUN_UP) if self._file.format == "MP3" else 0
+                self._file.seek(start - run_up)
+                self._file.read(run_up, dtype="float32")
             samples = self._file.read(stop - start, dtype="float32", always_2d=True)
         except soundfile.SoundFileError:
             raise self._truncated() from None

@@ -84,9 +84,10 @@ def _by_file(manifest: Manifest) -> list[tuple[Path, list[_Row]]]:
     by_path = defaultdict(list)
     for file, row in zip(manifest.files, rows, strict=True):
         by_path[file].append(row)
-    by_file = defaultdict(list)
+    by_file: dict[str, list[_Row]] = defaultdict(list)
     for file, shared in by_path.items():
-        by_file[os.path.realpath(file)] += shared
+        exists = os.path.exists(file)  # noqa: PTH110  (Path.exists raises on too long a name)
+        by_file[os.path.realpath(file) if exists else str(file)] += shared
     return [(Path(file), shared) for file, shared in by_file.items()]
 
 

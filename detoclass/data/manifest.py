@@ -1,5 +1,6 @@
 """The manifest: what its columns mean, and which files it names. No audio is opened here."""
 
+import contextlib
 import functools
 import os
 import re
@@ -19,7 +20,8 @@ from detoclass.data.tables import TABLE_SUFFIXES, read_table, shorten, to_number
 from detoclass.errors import DetoclassError
 
 TIMES = ("start_s", "end_s", "onset_s")
-COLUMNS = ("path", "label", "day", "range", "event", "signature", *TIMES, "sample_rate")
+NAMES = ("label", "day", "range", "event", "signature")
+COLUMNS = ("path", *NAMES, *TIMES, "sample_rate")
 
 _RUN_TOGETHER = {name.replace("_", ""): name for name in COLUMNS}
 
@@ -112,10 +114,15 @@ def _interpret(table: pd.DataFrame) -> tuple[dict[str, object], dict[str, str]]:
     columns: dict[str, object] = {}
     refusals = {}
     for name, column in table.items():
+        if name in NAMES and (lengths := column.str.len()).max() > limits.NAME_LENGTH:
+            raise DetoclassError(
+                f"line {lengths.idxmax()}: {name} has more than {limits.NAME_LENGTH} characters. "
+                "Shorten it, or check the line's quotation marks."
+            )
         if name == "path":
             columns[name] = [_composed(text.replace("\\", "/")) for text in column.tolist()]
         elif name in TIMES:
-            columns[name] = to_numbers(column)
+            columns[name] = to_numbers(column.str.replace(r"(?<=[0-9]) ?s$", "", regex=True))
         elif name == "sample_rate":
             columns[name] = _rates(column)
         elif name in ("label", "signature"):
@@ -132,6 +139,7 @@ def _interpret(table: pd.DataFrame) -> tuple[dict[str, object], dict[str, str]]:
 
 
 def _rates(column: pd.Series) -> list[str]:
+    column = column.str.replace(r"(?i)(?<=[0-9]) ?hz$", "", regex=True)
     rates = to_numbers(column).tolist()
     for line, typed, rate in zip(column.index, column.tolist(), rates, strict=True):
         has_separator = re.fullmatch(r"[0-9]{1,3}[.,][0-9]{3}", typed) and rate < 400
@@ -145,6 +153,11 @@ def _rates(column: pd.Series) -> list[str]:
 
 def _composed(text: str) -> str:
     return unicodedata.normalize("NFC", text)
+
+
+def _spelling(entry: str) -> str:
+    """A folder entry as a manifest would spell it, whatever this machine's locale."""
+    return _composed(os.fsencode(entry).decode(errors="replace"))
 
 
 class _Finder:
@@ -161,14 +174,14 @@ class _Finder:
         found = self._folder
         for part in Path(name).parts:
             alike = self._listing(found).get(part.casefold(), [])
-            exact = [entry for entry in alike if _composed(entry) == part] or alike
+            exact = [entry for entry in alike if _spelling(entry) == part] or alike
             found /= exact[0] if len(exact) == 1 else part
         return found
 
     def _listing(self, folder: Path) -> dict[str, list[str]]:
         if folder not in self._listings:
             listing = self._listings[folder] = {}
-            for entry in next(os.walk(folder), ("", [], []))[1:]:
-                for name in entry:
-                    listing.setdefault(_composed(name).casefold(), []).append(name)
+            with contextlib.suppress(OSError, ValueError):  # the file is then reported missing
+                for name in (entry.name for entry in folder.iterdir()):
+                    listing.setdefault(_spelling(name).casefold(), []).append(name)
         return self._listings[folder]

@@ -10,6 +10,7 @@ from detoclass.errors import DetoclassError, suggest
 
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 _LOOK_ALIKES = str.maketrans("‐‑‒–—−‘’“”", "------''\"\"")
+_GROUPED = re.compile(r"[-+]?[0-9]{1,3}([., ])[0-9]{3}(?:\1[0-9]{3})*(?!\1)[.,][0-9]+")
 _DECIMAL = re.compile(r"-?(0|[1-9][0-9]{0,15})[.,][0-9]{1,20}([eE][-+][0-9]{2})?")
 
 
@@ -24,7 +25,8 @@ def name_key(text: str) -> str:
     """What all spellings of a name have in common."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).translate(_LOOK_ALIKES)
-    return tidy(text.casefold())
+    key = tidy(text.casefold())
+    return key[:-1] if key.endswith(".") and key[-2:-1].isalpha() else key
 
 
 def column_key(name: str) -> str:
@@ -45,9 +47,16 @@ def find_column(name: str, columns: Iterable[str], source: object) -> str:
 
 def plain_decimal(text: str) -> str:
     """One form for the ways a spreadsheet saves a number: `2,50` is `2.5`. `007` stays text."""
-    if not _DECIMAL.fullmatch(text):
+    number = without_thousands(text)
+    if not _DECIMAL.fullmatch(number):
         return text
-    return f"{Decimal(text.replace(',', '.')).normalize():f}"
+    return f"{Decimal(number.replace(',', '.')).normalize():f}"
+
+
+def without_thousands(text: str) -> str:
+    """`1.234,5` as `1234,5`. Only a decimal mark after it shows that a mark is a separator."""
+    found = _GROUPED.fullmatch(text)
+    return text.replace(found[1], "") if found else text
 
 
 def unify(values: Iterable[str], respell: Callable[[str], str] = str) -> list[str]:

@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 
 from detoclass import limits
-from detoclass.data.spelling import column_key, tidy
+from detoclass.data.spelling import column_key, name_key, tidy, without_thousands
 from detoclass.errors import DetoclassError
 from detoclass.files import write_output
 
@@ -32,6 +32,7 @@ _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"
 _HEAD_ROWS = 50
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _NEGATIVE_NUMBER = re.compile(r"-(0|[1-9][0-9]*)(\.[0-9]+)?(e[-+][0-9]+)?")
+_TOTALS = ("total", "totals", "grand total")
 _NO_NUMBER = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
 _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?")
 _THOUSANDS_OR_DECIMALS = re.compile(r"[-+]?[1-9][0-9]{0,2}([.,])[0-9]{3}")
@@ -75,7 +76,7 @@ def read_text(path: Path) -> str:
 
 def to_numbers(column: pd.Series) -> pd.Series:
     """A column of text as floats, NaN where it is empty. The decimal mark may be a comma."""
-    texts = ["".join(text.lower().replace("−", "-").split()) for text in column.tolist()]
+    texts = [name_key(text).replace(" ", "") for text in column.tolist()]
     # A number such as 0,5 shows what the comma means in 1,234 too.
     plain = [text for text in texts if not _THOUSANDS_OR_DECIMALS.fullmatch(text)]
     decimal_marks = {max(".,", key=text.rfind) for text in plain if "." in text or "," in text}
@@ -149,6 +150,7 @@ def _text_rows(path: Path) -> Iterator[Row]:
     sample = "\n".join(text[:20_000].split("\n")[:_HEAD_ROWS])
     dialect = Detector().detect(sample, delimiters=[",", ";", "\t", "|"])
     delimiter = dialect.delimiter if dialect and dialect.delimiter else ","
+    _check_cells(path, text.count(delimiter))
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True)
     line = 1
     try:
@@ -164,16 +166,32 @@ def _text_rows(path: Path) -> Iterator[Row]:
 def _workbook_sheets(path: Path) -> Iterator[Iterator[Row]]:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
+    has_merges = path.suffix.lower() != ".ods"  # that the library can tell
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(_read_bytes(path)))
         for entry in workbook.sheets_metadata:
             if entry.visible == SheetVisibleEnum.Visible:
-                rows = workbook.get_sheet_by_name(entry.name).to_python(skip_empty_area=False)
-                yield enumerate(([_cell_text(cell) for cell in row] for row in rows), start=1)
+                sheet = workbook.get_sheet_by_name(entry.name, load_merged_cells=has_merges)
+                _check_cells(path, (sheet.total_height + 1) * (sheet.total_width + 1))
+                values = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+                rows = [[_cell_text(cell) for cell in row] for row in values]
+                # A cell merged over several rows speaks for each of them.
+                for (top, left), (bottom, _) in sheet.merged_cell_ranges if has_merges else []:
+                    for row in rows[top + 1 : bottom + 1]:
+                        row[left : left + 1] = rows[top][left : left + 1]
+                yield enumerate(rows, start=1)
     except CalamineError as error:
         raise DetoclassError(
             f"{path} cannot be read as a workbook ({error}). Save it again, as .xlsx or CSV."
         ) from None
+
+
+def _check_cells(path: Path, count: int) -> None:
+    if count > limits.TABLE_CELLS:
+        raise DetoclassError(
+            f"{path} has more than {limits.TABLE_CELLS:,} cells, the limit for a table. "
+            "Remove rows or columns, empty ones too."
+        )
 
 
 def _cell_text(cell: object) -> str:
@@ -183,7 +201,7 @@ def _cell_text(cell: object) -> str:
         return repr(cell).removesuffix(".0")
     if isinstance(cell, datetime.date):
         return cell.isoformat()
-    return _unescape(str(cell).strip())
+    return _unescape(str(getattr(cell, "value", cell)).strip())  # an error's value is like #REF!
 
 
 def _find_header(head: list[Row], required: Sequence[str]) -> int | None:
@@ -211,35 +229,33 @@ def _frame(path: Path, header: Row, rows: Iterable[Row], required: Sequence[str]
             raise DetoclassError(
                 f"{path} line {header_line}: two columns are named {shorten(name)}. Rename one."
             )
-    most = min(limits.ROWS, limits.TABLE_CELLS // len(names))
     lines: list[int] = []
     body = []
     for line, row in rows:
-        if row == cells or (row[0].startswith("# ") and not any(row[1:])):
+        if row == cells or (row[0].startswith(("# ", "```")) and not any(row[1:])):
             continue  # the header again, where two files were joined, or a comment
         if any(row[len(names) :]):
             raise DetoclassError(
                 f"{path} line {line} has {len(row)} cells and the header has {len(names)}. "
                 "Put quotation marks around a cell that holds the delimiter, or name the column."
             )
-        if len(lines) == most:
+        if len(lines) == limits.ROWS:
             raise DetoclassError(
-                f"{path} has more than {most:,} rows, the limit for its width. Divide it."
+                f"{path} has more than {limits.ROWS:,} rows, the limit. Divide it."
             )
+        _check_cells(path, len(lines) * len(names))
         lines.append(line)
         body.append(row + [""] * (len(names) - len(row)))
+    last = body[-1] if body else [""]
+    if last[0].lower() in _TOTALS and "" in last and sum(row[0] == last[0] for row in body) == 1:
+        raise DetoclassError(f"{path} line {lines[-1]} is a row of totals. Remove it.")
     columns = {name: [row[at] for row in body] for name, at in named.items()}
     return pd.DataFrame(columns, index=pd.Index(lines, dtype=int), dtype=str)
 
 
 def _number(text: str) -> float | None:
     scale = 100 if text.endswith("%") else 1
-    text = text.removesuffix("%")
-    if re.fullmatch(r"[-+]?[0-9]{1,3}(,[0-9]{3})+\.[0-9]+", text):
-        text = text.replace(",", "")
-    elif re.fullmatch(r"[-+]?[0-9]{1,3}(\.[0-9]{3})+,[0-9]+", text):
-        text = text.replace(".", "")
-    text = text.replace(",", ".")
+    text = without_thousands(text.removesuffix("%")).replace(",", ".")
     if len(text) > 400 or not _NUMBER.fullmatch(text) or math.isinf(float(text)):
         return None
     return float(text) / scale

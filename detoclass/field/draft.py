@@ -15,6 +15,7 @@ from detoclass.data.spelling import name_key
 from detoclass.data.tables import write_table
 from detoclass.errors import DetoclassError
 from detoclass.field.annotations import Annotation, read_annotations
+from detoclass.field.inputs import path_from
 from detoclass.files import check_output
 
 # What programs and people put after a recording's name to name its annotations.
@@ -47,8 +48,7 @@ def draft_manifest(folder: str | Path, out: str | Path) -> list[str]:
     table = pd.DataFrame(rows).dropna(axis="columns", how="all")
     table.insert(2, "day", "")
     table.insert(3, "range", "")
-    route = _route(out.parent, folder)
-    table["path"] = [(route / path).as_posix() for path in table["path"]]
+    table["path"] = [path_from(out.parent, folder / path) for path in table["path"]]
     write_table(table, out)
     if unlabelled := int((table["label"] == "").sum()):
         where = (
@@ -97,7 +97,7 @@ def _match_annotations(
         by_name[name_key(path.name)].append(path)
         by_name[name_key(path.stem)].append(path)
     marked = defaultdict(list)
-    unmatched, foreign = {}, []
+    unmatched, foreign = set(), []
     for file in sorted(folder.rglob("*.[tT][xX][tT]")):
         text = file.relative_to(folder)
         if any(part[0] == "." for part in text.parts) or not file.is_file():
@@ -113,18 +113,13 @@ def _match_annotations(
             if len(found) == 1:
                 marked[found[0]].append(annotation)
             else:
-                unmatched[text.as_posix()] = None
+                unmatched.add(text.as_posix())
     notes = []
     if unmatched:
         notes.append(
             "Annotations that match no recording, or several, were left out: "
-            f"{name_some(list(unmatched))}. Name each like its recording, and put it beside it."
+            f"{name_some(sorted(unmatched))}. Name each like its recording, and put it beside it."
         )
     if foreign:
         notes.append(f"No Audacity or Raven annotations in {name_some(foreign)}.")
     return marked, notes
-
-
-def _route(origin: Path, target: Path) -> Path:
-    origin, target = origin.resolve(), target.resolve()
-    return Path(os.path.relpath(target, origin)) if origin.anchor == target.anchor else target
