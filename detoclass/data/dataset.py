@@ -70,6 +70,11 @@ class Dataset:
         cells = self.table[column]
         groups = np.array(cells.astype(object).where(cells.notna(), "").tolist(), dtype=str)
         empty = np.sort(self.lines[(groups == "") & (self.table["label"] != "").to_numpy()])
+        if len(empty) > 1 and (groups == "").all():
+            raise DetoclassError(
+                f"{self.manifest.path}: {column} is empty in every row. Fill it in, or choose "
+                "split=grouped split.by=COLUMN, or split=random, whose score is optimistic."
+            )
         if len(empty):
             others = f" (also on line {name_some(empty[1:].tolist())})" if len(empty) > 1 else ""
             message = f"{column} is empty{others}. Fill it in, or split by another column."

@@ -95,6 +95,7 @@ def test_class_subfolders_are_drafted_and_then_checked(cli, tmp_path):
     done = cli("check", f"input={folder}", "out=lists/draft.csv")
     assert done.returncode == 0
     assert "split=by_day: not possible" in done.stdout
+    assert "day is empty in every row" in cli("train", "data.manifest=lists/draft.csv").stderr
     drafted = read_manifest(tmp_path / "lists/draft.csv")
     assert drafted.table["label"].tolist() == ["007", "007", "=dog", "=dog"]
     assert drafted.table["subfolder"].tolist() == ["", "", "", "may"]
