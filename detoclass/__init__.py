@@ -14,6 +14,7 @@ _MODULES = {
     "GaussianClassifier": "models.gaussian",
     "SVMClassifier": "models.svm",
     "Study": "study.store",
+    "check_dataset": "field.check",
     "cross_validate": "evaluation.experiment",
     "detect": "field.detect",
     "load_dataset": "data.dataset",

@@ -81,13 +81,12 @@ class Split:
 
     def _count(self, y: ArrayLike, groups: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """Each row's group code, and the rows (groups, C) of each class in each group."""
-        classes, codes = np.unique(y, return_inverse=True)
-        names, group = np.unique(groups, return_inverse=True)
+        labels, codes = np.asarray(y), number_in_order(y)
+        names, group = np.asarray(groups), number_in_order(groups)
         counts = _class_counts(codes, group)
         confined = [
-            f"{label} (only in {names[counts[:, code].argmax()]})"
-            for code, label in enumerate(classes)
-            if np.count_nonzero(counts[:, code]) == 1
+            f"{labels[codes == code][0]} (only in {names[codes == code][0]})"
+            for code in np.flatnonzero(np.count_nonzero(counts, axis=0) == 1)
         ]
         if confined:
             raise DetoclassError(
@@ -142,13 +141,13 @@ class Predefined(Grouped):
     unit = "fold"
 
     def draw(self, y: ArrayLike, groups: ArrayLike, seed: int = 0) -> np.ndarray:
-        group, counts = self._count(y, groups)
+        _, counts = self._count(y, groups)
         if len(self.columns) > 1 or len(counts) > limits.FOLDS:
             raise DetoclassError(
                 f"split=predefined takes one column with at most {limits.FOLDS} values. "
                 "Correct split.by, or use split=grouped."
             )
-        return np.tile(group, (self.repeats, 1))
+        return np.tile(np.unique(groups, return_inverse=True)[1], (self.repeats, 1))
 
 
 @dataclass(frozen=True)
@@ -212,9 +211,9 @@ def _inner_units(
     y: np.ndarray, groups: ArrayLike | None, signatures: ArrayLike | None, events: ArrayLike | None
 ) -> tuple[np.ndarray, tuple[int, ...]]:
     """Codes of what stays whole: groups, but events or signatures in a one-group class (fn. 5)."""
-    signature = np.arange(len(y)) if signatures is None else _codes(signatures)
-    unit = signature.copy() if groups is None else _codes(groups)
-    finer = [signature] if events is None else [_codes(events), signature]
+    signature = np.arange(len(y)) if signatures is None else number_in_order(signatures)
+    unit = signature.copy() if groups is None else number_in_order(groups)
+    finer = [signature] if events is None else [number_in_order(events), signature]
     divided = []
     for code in range(y.max() + 1):
         rows = y == code
@@ -224,11 +223,13 @@ def _inner_units(
         if parts is not None:
             unit[rows] = unit.max() + 1 + parts
             divided.append(code)
-    return _codes(unit), tuple(divided)
+    return number_in_order(unit), tuple(divided)
 
 
-def _codes(values: ArrayLike) -> np.ndarray:
-    return np.unique(values, return_inverse=True)[1]
+def number_in_order(values: ArrayLike) -> np.ndarray:
+    """Codes by first appearance, so that folds do not depend on how a group is spelled."""
+    _, first, which = np.unique(values, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[which]
 
 
 def _class_counts(codes: np.ndarray, group: np.ndarray) -> np.ndarray:
@@ -261,8 +262,7 @@ def _candidates(counts: np.ndarray, n_folds: int, rng: np.random.Generator) -> I
         else:
             spare = rng.integers(n_folds, size=len(counts) - n_folds)
             fold = rng.permutation(np.concatenate([np.arange(n_folds), spare]))
-        first = np.unique(fold, return_index=True)[1]
-        yield np.argsort(np.argsort(first))[fold]
+        yield number_in_order(fold)
 
 
 def _stranded(counts: np.ndarray, fold: np.ndarray) -> np.ndarray:
@@ -281,8 +281,8 @@ def _thin(
     """
     if fraction == 1:
         return np.ones(len(y), dtype=bool)
-    group = _codes(groups)
-    counts = _class_counts(_codes(y), group)
+    group = number_in_order(groups)
+    counts = _class_counts(number_in_order(y), group)
     order = rng.permutation(len(counts))
     present = counts[order] > 0
     position = np.where(present, (present.cumsum(axis=0) - 1) / present.sum(axis=0), np.inf)

@@ -130,3 +130,11 @@ def test_scores_are_averaged_over_a_signature():
     means, first = average_signals(np.array([[1.0, 0], [0, 4], [3, 2]]), np.array([7, 2, 7]))
     assert means.tolist() == [[0, 4], [2, 1]]
     assert first.tolist() == [1, 0]
+
+
+def test_folds_do_not_depend_on_how_groups_and_classes_are_spelled():
+    days = np.random.default_rng(0).integers(12, size=80)
+    plain = ByDay(train_fraction=0.5).split(None, days % 3, days)
+    renamed = ByDay(train_fraction=0.5).split(None, -(days % 3), [f"{99 - d}" for d in days])
+    for ours, theirs in zip(plain, renamed, strict=True):
+        assert [rows.tolist() for rows in ours] == [rows.tolist() for rows in theirs]

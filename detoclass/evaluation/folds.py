@@ -12,8 +12,9 @@ from scipy.sparse.csgraph import connected_components
 
 from detoclass import limits
 from detoclass.data.dataset import Dataset
+from detoclass.data.spelling import name_key
 from detoclass.errors import DetoclassError
-from detoclass.splits import ByRange, Predefined, Split
+from detoclass.splits import ByRange, Predefined, Split, number_in_order
 
 
 @dataclass(frozen=True)
@@ -78,8 +79,7 @@ def draw_folds(split: Split, dataset: Dataset, seed: int = 0) -> Folds:
     notes += _describe(split, folds, len(set(names[labeled])))
     if isinstance(split, ByRange) and has_events:
         notes.append(_heard_in_training(folds, events))
-    groups = np.unique(names, return_inverse=True)[1]
-    return Folds(classes, y, groups, names, events, tuple(folds), tuple(notes))
+    return Folds(classes, y, number_in_order(names), names, events, tuple(folds), tuple(notes))
 
 
 def check_unlabeled_groups(split: Split, dataset: Dataset) -> None:
@@ -95,14 +95,15 @@ def check_unlabeled_groups(split: Split, dataset: Dataset) -> None:
 
 
 def _class_codes(dataset: Dataset) -> tuple[tuple[str, ...], np.ndarray]:
-    labels = dataset.table["label"].to_numpy(str)
-    classes = np.unique(labels[labels != ""])
+    labels = dataset.table["label"].tolist()
+    classes = tuple(sorted(set(labels) - {""}, key=name_key))
     if not 2 <= len(classes) <= limits.CLASSES:
         raise DetoclassError(
             f"The usable rows have {len(classes)} different label(s), and a study takes from 2 to "
             f"{limits.CLASSES} classes. Check the manifest's label column."
         )
-    return tuple(classes.tolist()), np.where(labels == "", -1, np.searchsorted(classes, labels))
+    codes = {label: code for code, label in enumerate(classes)}
+    return classes, np.array([codes.get(label, -1) for label in labels])
 
 
 def _name_groups(

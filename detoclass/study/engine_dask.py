@@ -7,6 +7,7 @@ again elsewhere. Scattered arrays would die with it.
 import contextlib
 import importlib.util
 import logging
+import pickle
 import time
 import warnings
 from concurrent.futures import CancelledError, Future
@@ -77,7 +78,7 @@ class DaskEngine(Engine):
         return 2 * self._threads + 1
 
     def _submit(self, function: Function, task: Any) -> Future:
-        return self._executor.submit(on_worker, function, task)
+        return self._executor.submit(_unpack_and_run, pickle.dumps((function, task)))
 
     def _result(self, future: Future, function: Function, task: Any) -> Any:
         try:
@@ -87,3 +88,8 @@ class DaskEngine(Engine):
 
     def _lost(self) -> EngineLost:
         return EngineLost("The Dask scheduler is gone. Start it, then run the same command again")
+
+
+def _unpack_and_run(packed: bytes) -> Any:
+    """Dask would search a task for its own objects, and hand its arrays over read-only."""
+    return on_worker(*pickle.loads(packed))

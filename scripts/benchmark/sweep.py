@@ -1,0 +1,65 @@
+"""A 24-run sweep as a whole process, against Hydra's joblib launcher, and two workers against one."""
+
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from harness import Comparison, take_turns
+
+from detoclass import Study
+from detoclass.data.simulator import write_simulation
+
+GRID = {"frames": "1,2,4", "window": "256,512", "log": "true,false"}
+CASE = "24 runs of {} fits, 636 signatures"
+
+
+def ours(manifest: Path, repeats: int, workers: int) -> float:
+    with tempfile.TemporaryDirectory() as out:
+        words = [f"preprocessing.{key}={values}" for key, values in GRID.items()]
+        words += [f"data.manifest={manifest}", f"out={out}", f"split.repeats={repeats}"]
+        python(
+            "-m", "detoclass", "train", "-m", "model=svm,drbm", *words, f"engine.workers={workers}"
+        )
+        return Study(out).table()["accuracy"].mean()
+
+
+def peer(manifest: Path, repeats: int) -> float:
+    with tempfile.TemporaryDirectory() as out:
+        words = [f"{key}={values}" for key, values in GRID.items()]
+        words += [f"manifest={manifest}", f"out={out}", f"repeats={repeats}"]
+        words += ["hydra/launcher=joblib", "hydra.launcher.n_jobs=2", f"hydra.sweep.dir={out}"]
+        python(str(Path(__file__).with_name("sweep_peer.py")), "-m", "model=svm,drbm", *words)
+        return float(np.mean([float(path.read_text()) for path in Path(out).glob("*.txt")]))
+
+
+def python(*arguments: str) -> None:
+    subprocess.run([sys.executable, *arguments], check=True, stdout=subprocess.DEVNULL)
+
+
+def run(repeats: int = 5) -> list[Comparison]:
+    """The default 5 × 5 folds. The peer takes long enough that one round must do."""
+    with tempfile.TemporaryDirectory() as folder:
+        manifest = write_simulation(Path(folder))
+        ours(manifest, 1, 2)  # Compiles the kernels, if this install has not yet.
+        contenders = {
+            "ours": partial(ours, manifest, repeats, 2),
+            "peer": partial(peer, manifest, repeats),
+        }
+        mine, theirs = take_turns(contenders, rounds=1).values()
+    agreement = f"mean accuracy {mine.result:.1%} and {theirs.result:.1%}"
+    agrees = abs(mine.result - theirs.result) < 0.02
+    case = CASE.format(5 * repeats)
+    return [Comparison("Whole sweep", case, "Hydra joblib", mine, theirs, agreement, agrees)]
+
+
+def run_workers(repeats: int = 5) -> list[Comparison]:
+    with tempfile.TemporaryDirectory() as folder:
+        manifest = write_simulation(Path(folder))
+        contenders = {str(n): partial(ours, manifest, repeats, n) for n in (2, 1)}
+        two, one = take_turns(contenders, rounds=3).values()
+    agreement = f"mean accuracy {two.result:.4%} and {one.result:.4%}"
+    case = CASE.format(5 * repeats)
+    return [Comparison("Two workers", case, "one", two, one, agreement, two.result == one.result)]

@@ -1,0 +1,55 @@
+"""Every `sh` and `python` block of the manual runs, in page order, in an empty folder."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from detoclass.catalog import BUILT_IN
+from detoclass.cli.usage import settings
+from detoclass.data.simulator import write_simulation
+
+ROOT = Path(__file__).resolve().parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+def text(page):
+    return page.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if BLOCK.search(text(p))], ids=lambda p: p.name)
+def test_the_examples_run(page, tmp_path):
+    write_simulation(tmp_path / "field", size=120)
+    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    blocks = BLOCK.findall(text(page))
+    shell = "\n".join(code for language, code in blocks if language == "sh")
+    (tmp_path / "snippets.py").write_text(
+        "\n".join(code for language, code in blocks if language == "python"), encoding="utf-8"
+    )
+    result = subprocess.run(
+        ["bash", "-ec", f"{shell}\npython snippets.py"],
+        cwd=tmp_path,
+        env=os.environ | {"PATH": path},
+        capture_output=True,
+        text=True,
+    )
+    assert result.returncode == 0, result.stderr
+    assert "Warning" not in result.stderr
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http)([^)#]+)", text(page))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_configuration_page_names_every_key():
+    page = text(ROOT / "docs/configuration.md")
+    files = [path for path in BUILT_IN.rglob("*.yaml") if path.parent.name != "sweep"]
+    keys = {key for path in files for key, _, _ in settings(path)} - {"defaults"}
+    assert [key for key in sorted(keys) if not re.search(rf"[`.]{key}`", page)] == []
+    assert [path.stem for path in BUILT_IN.glob("sweep/*") if f"`{path.stem}`" not in page] == []
