@@ -70,7 +70,7 @@ def choose_model(
             term
             for term in combinations(factors, order)
             if present.issuperset(combinations(term, order - 1))
-            and not any(coded.is_nested(b, a) for a, b in combinations(term, 2))
+            and all(_cross(coded, a, b) for a, b in combinations(term, 2))
         ]
         within = [term for term in candidates if len({name in family for name in term}) == 1]
         across = [term for term in candidates if term not in within]
@@ -82,6 +82,12 @@ def choose_model(
             break
         model = LinearModel(coded, response, terms)
     return model
+
+
+def _cross(coded: Factors, first: str, second: str) -> bool:
+    """Whether two factors can interact: a degree that only one kernel has cannot."""
+    both = [cell for cell in coded.levels((first, second)) if all(cell)]
+    return all(len({cell[side] for cell in both}) > 1 for side in (0, 1))
 
 
 def _extended(model: LinearModel, interactions: list[Term]) -> LinearModel | None:

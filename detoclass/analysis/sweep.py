@@ -168,7 +168,8 @@ def _name(keys: dict[str, str], everyone: list[dict[str, str]]) -> str:
     parts = []
     for column in sorted(keys, key=lambda name: (name not in VERSIONS, name not in _SPLITS)):
         value = keys[column]
-        is_news = value and any(other[column] != value for other in everyone)
+        is_whole = column == FRACTION and float(value or 1) == 1
+        is_news = value and not is_whole and any(other[column] != value for other in everyone)
         everyone = [other for other in everyone if other[column] == value]
         if column in _SPLITS:
             parts += [value] if value and value not in parts else []

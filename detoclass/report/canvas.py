@@ -15,10 +15,12 @@ from matplotlib.figure import Figure
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _MARKERS = "osD^vPX*"
 _DASHES = ("-", "--", "-.", ":")
+KINDS = ("svg", "pdf")
 GREY = "#666666"
 WIDTH = 6.5  # inches: the text width of a paper
 LINE = 0.17  # inches that a line of a label needs
 
+_NO_SVG_METADATA = dict.fromkeys(("Date", "Creator", "Format", "Type"))
 _STYLE: dict[Any, Any] = {
     "font.size": 8,
     "font.sans-serif": ["DejaVu Sans", "Verdana", "Arial"],
@@ -33,6 +35,7 @@ _STYLE: dict[Any, Any] = {
     "axes.titlesize": 8,
     "axes.axisbelow": True,
     "axes.formatter.useoffset": False,
+    "figure.constrained_layout.wspace": 0.07,
     "grid.color": "#e6e6e6",
     "grid.linewidth": 0.6,
     "legend.frameon": False,
@@ -41,8 +44,8 @@ _STYLE: dict[Any, Any] = {
 }
 
 
-def render(draw: Callable[[], Figure], stamp: str) -> tuple[str, bytes]:
-    """The figure as SVG and as PDF, with `stamp` in a corner so that it travels with the file."""
+def render(draw: Callable[[], Figure], stamp: str, kind: str) -> tuple[str, bytes]:
+    """The figure as SVG text and as a file of `kind`, with `stamp` in a corner."""
     with matplotlib.rc_context(), warnings.catch_warnings():
         matplotlib.rcdefaults()
         matplotlib.rcParams.update(_STYLE)
@@ -51,13 +54,11 @@ def render(draw: Callable[[], Figure], stamp: str) -> tuple[str, bytes]:
         figure = draw()
         if stamp:
             figure.suptitle(stamp, x=0.995, ha="right", color=GREY, fontsize=7, style="italic")
-        svg, pdf = io.StringIO(), io.BytesIO()
-        figure.savefig(
-            svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
-        )
-        figure.set_layout_engine("none")
-        figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    return svg.getvalue(), pdf.getvalue()
+        svg, pdf = io.BytesIO(), io.BytesIO()
+        figure.savefig(svg, format="svg", metadata=_NO_SVG_METADATA)
+        if kind == "pdf":
+            figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    return svg.getvalue().decode(), (pdf if kind == "pdf" else svg).getvalue()
 
 
 def panels(height: float, columns: int = 1, **shared: Any) -> tuple[Figure, list[Axes]]:

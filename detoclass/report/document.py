@@ -7,6 +7,8 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
+SMALL_SWEEP = "preprocessing.frames=1,2,4 preprocessing.log=true,false"
+
 
 @dataclass(frozen=True, eq=False)
 class Table:

@@ -12,6 +12,7 @@ from detoclass.report import canvas
 from detoclass.report.canvas import GREY, colour, dash, label_rows, marker, panels, row_height
 from detoclass.study.store import Example
 
+FEWEST_FOR_DENSITY = 3
 _MARGINS = 0.75  # inches for the axis below and the stamp above
 _LEGEND = 0.3
 _TRACE_POINTS = 600
@@ -36,45 +37,48 @@ def waveforms(examples: Mapping[str, Sequence[Example]]) -> Figure:
     return figure
 
 
-def densities(points: pd.DataFrame, axis: str) -> Figure:
-    """Figs. 2, 3, 7 and 10: each `value` as a tick under a kernel density.
+def densities(points: pd.DataFrame, axis: str, ceiling: float) -> Figure:
+    """Figs. 2, 3, 7 and 10: each `value` as a point, under a kernel density if there are enough.
 
     `row`, `panel` and `line` are categorical columns that say where a value goes.
     """
-    rows, titles, lines = (list(points[name].cat.categories) for name in ("row", "panel", "line"))
-    height = len(rows) * row_height(rows, 0.55) + _MARGINS + 0.15 + _LEGEND * (len(lines) > 1)
+    places = ["row", "panel", "line"]
+    rows, titles, lines = (list(points[name].cat.categories) for name in places)
+    groups = points.groupby(places, observed=True)["value"]
+    has_curves = groups.size().max() >= FEWEST_FOR_DENSITY
+    height = len(rows) * row_height(rows, 0.55 if has_curves else 0.32)
+    height += _MARGINS + 0.15 + _LEGEND * (len(lines) > 1)
     figure, axes = panels(height, len(titles), sharex=True, sharey=True)
     # One bandwidth for all, so that a narrow density means a narrow spread and nothing else.
     width = float(np.ptp(points["value"]) or 1) / 30
-    for (row, title, line), group in points.groupby(["row", "panel", "line"], observed=True):
-        panel, style = axes[titles.index(title)], lines.index(line)
-        base, values = rows.index(row) + 0.2, group["value"].to_numpy()
-        ticks = np.full(len(values), base + 0.1 + 0.16 * style / len(lines))
-        panel.plot(values, ticks, marker(style), color=colour(style), ms=2.5, mew=0, alpha=0.8)
-        if len(values) >= 3:
-            grid = np.linspace(values.min() - 3 * width, values.max() + 3 * width, 100)
+    floor, top, depth, size = (0.2, 0.28, 0.2, 2.5) if has_curves else (0, -0.3, 0.6, 4.5)
+    for (row, title, line), group in groups:
+        panel, style, values = axes[titles.index(title)], lines.index(line), group.to_numpy()
+        y = np.full(len(values), rows.index(row) + top + depth * (style + 0.5) / len(lines))
+        panel.plot(values, y, marker(style), color=colour(style), ms=size, mew=0, alpha=0.8)
+        if len(values) >= FEWEST_FOR_DENSITY:
+            grid = np.linspace(
+                values.min() - 3 * width, min(values.max() + 3 * width, ceiling), 100
+            )
             density = np.exp(-0.5 * ((grid[:, None] - values) / width) ** 2).mean(axis=1)
+            base = rows.index(row) + floor
             curve = base - 0.65 * density / density.max()
             panel.fill_between(grid, base, curve, color=colour(style), alpha=0.12, lw=0)
             panel.plot(grid, curve, color=colour(style), ls=dash(style))
+    letters = 72 // len(titles) - 4
     for panel, title in zip(axes, titles, strict=True):
         label_rows(panel, rows)
-        panel.hlines(
-            np.arange(len(rows)) + 0.2,
-            0,
-            1,
-            "#cccccc",
-            lw=0.5,
-            transform=panel.get_yaxis_transform(),
-        )
-        panel.set_title(canvas.wrapped(title, 72 // len(titles) - 4))
-        panel.xaxis.set_major_locator(
-            MaxNLocator(8 if len(titles) == 1 else 4, steps=[1, 2, 5, 10])
-        )
+        panel.set_yticks(np.arange(len(rows)) + floor, minor=True)
+        panel.yaxis.remove_overlapping_locs = False
+        panel.tick_params(axis="y", which="minor", length=0)
+        panel.grid(axis="y", which="minor")
         panel.grid(axis="x")
-        panel.set_xlabel(canvas.wrapped(axis, 72 // len(titles) - 4))
+        panel.set_title(canvas.wrapped(title, letters))
+        panel.set_xlabel(canvas.wrapped(axis, letters))
+        panel.xaxis.set_major_locator(MaxNLocator(max(4, 10 // len(titles)), steps=[1, 2, 5, 10]))
     if len(lines) > 1:
-        canvas.legend(figure, [_key(style, dash(style)) for style in range(len(lines))], lines)
+        keys = [_key(style, dash(style) if has_curves else "none") for style in range(len(lines))]
+        canvas.legend(figure, keys, lines)
     return figure
 
 
@@ -123,7 +127,10 @@ def boxes(
             )
         panel.vlines(median, row - 0.32, row + 0.32, "black", lw=1.6, zorder=3)
         jitter = np.random.default_rng(0).uniform(-0.2, 0.2, len(values))
-        panel.plot(values, row + jitter, marker(style), color=colour(style), ms=3, mew=0, alpha=0.7)
+        size = 4.5 if len(values) <= 30 else 2.5
+        panel.plot(
+            values, row + jitter, marker(style), color=colour(style), ms=size, mew=0, alpha=0.7
+        )
     panel.use_sticky_edges = False
     label_rows(panel, labels, headings)
     panel.grid(axis="x")
@@ -168,11 +175,9 @@ def confusion(percentages: np.ndarray, classes: Sequence[str]) -> Figure:
     """True classes in rows. Columns are numbered where the names would not fit under them."""
     size = len(classes)
     fits = max(map(len, classes)) <= 48 // size
-    numbers = [str(position + 1) for position in range(size)]
+    numbers = [f"({position + 1})" for position in range(size)]
     labels = (
-        list(classes)
-        if fits
-        else [f"{name}  {n}" for n, name in zip(numbers, classes, strict=True)]
+        list(classes) if fits else [f"{name} {n}" for n, name in zip(numbers, classes, strict=True)]
     )
     figure, (panel,) = panels(size * row_height(labels, min(0.45, 3 / size)) + _MARGINS)
     edges = np.arange(size + 1) - 0.5
@@ -185,7 +190,7 @@ def confusion(percentages: np.ndarray, classes: Sequence[str]) -> Figure:
                 column, row, text, ha="center", va="center", color=ink, size=min(8, 140 / size)
             )
     label_rows(panel, labels)
-    panel.set_xticks(range(size), classes if fits else numbers, size=min(8, 160 / size))
+    panel.set_xticks(range(size), classes if fits else numbers, size=min(8, 110 / size))
     panel.tick_params(length=0)
     panel.spines["bottom"].set_visible(False)
     panel.set(xlabel="predicted class", ylabel="true class")

@@ -46,6 +46,11 @@ def _of_stratum(
 ) -> Findings:
     stratum = standings.stratum
     headline, *sentences = _what_to_expect(standings, words)
+    if stratum.split == "random":
+        headline += (
+            " A random split puts recordings of one day and place on both sides, so this does not "
+            "tell how a model will do in new conditions."
+        )
     sentences += _which_model(standings, words)
     sentences += [
         _what_matters(one, words, one.model)
@@ -53,6 +58,7 @@ def _of_stratum(
         if one.stratum is stratum and one.fit is not None
     ]
     sentences += _sensitivity(standings, analysis, words)
+    sentences += _jointly(standings, analysis, words)
     sentences += _leak([leak for leak in analysis.leaks if leak.grouped is standings], words)
     sentences += [_more_data(one, words) for one in analysis.curves if one.steps[-1] is standings]
     runs = standings.run_ids[standings.best()]
@@ -66,7 +72,7 @@ def _what_to_expect(standings: Standings, words: Wording) -> Iterator[str]:
     own, expected = standings.intervals[best], standings.expected
     groups = f"{unit(standings.stratum)}s"
     is_random = standings.stratum.split == "random"
-    scope = "on signatures like those it was trained on" if is_random else f"on new {groups}"
+    scope = "under a random split" if is_random else f"on new {groups}"
     if total == 1:
         yield (
             f"The one configuration, {name}, scores {words.value(own.estimate)} {words.response} "
@@ -80,7 +86,7 @@ def _what_to_expect(standings: Standings, words: Wording) -> Iterator[str]:
         )
         yield (
             "That is optimistic, since it was picked on the same test scores. There is no "
-            f"correction and no interval: {why}."
+            f"correction: {why}."
         )
     else:
         label, fewest = standings.scores.fewest_groups
@@ -98,12 +104,7 @@ def _what_to_expect(standings: Standings, words: Wording) -> Iterator[str]:
         )
         yield (
             f"The best is {name}. It scored {words.value(own.estimate)} "
-            f"({_limits(own, standings, words)}), on the same test scores that picked it."
-        )
-    if is_random:
-        yield (
-            "A random split puts recordings of one day and place on both sides, so it does not "
-            "tell how a model will do in new conditions."
+            f"({_limits(own, standings, words)}) in the same test that picked it."
         )
 
 
@@ -116,10 +117,8 @@ def _limits(found: Interval, standings: Standings, words: Wording) -> str:
 def _which_model(standings: Standings, words: Wording) -> Iterator[str]:
     if len(standings.models) < 2:
         return
-    means = {
-        model: standings.accuracy[standings.best_set(model)].mean() for model in standings.models
-    }
-    first, second, *rest = sorted(means, key=lambda model: -means[model])
+    means = _ranked(standings)
+    first, second, *rest = means
     gap = standings.minus(
         list(standings.best_set(first)), standings, list(standings.best_set(second))
     )
@@ -131,7 +130,9 @@ def _which_model(standings: Standings, words: Wording) -> Iterator[str]:
     )
     groups = f"{unit(standings.stratum)}s"
     if not math.isnan(gap.lower):
-        verdict = "so the lead is more than chance" if gap.lower > 0 else "so either may be better"
+        verdict = "so the lead is clear" if gap.lower > 0 else "so either may be better"
+        if gap.lower > 0 and len(standings.table) > len(means):
+            verdict += ", though both sides were picked on test scores"
         span = words.difference_span(gap.lower, gap.upper)
         text += f" Over {groups}, the paired {words.confidence} interval is {span}, {verdict}."
     else:
@@ -178,7 +179,7 @@ def _what_matters(effects: Effects, words: Wording, model: str) -> str:
 
 def _sensitivity(standings: Standings, analysis: Analysis, words: Wording) -> Iterator[str]:
     """The two leading models' ratios; the other pairs are left to the table."""
-    leaders = set(standings.summary.nlargest(2, "median")["model"])
+    leaders = _leaders(standings)
     tests = [
         one
         for one in analysis.ratios
@@ -204,6 +205,35 @@ def _sensitivity(standings: Standings, analysis: Analysis, words: Wording) -> It
         for one in tests
     ]
     yield f"{verdict}: the variance ratio of {top} to {bottom} is {listing(ratios)}."
+
+
+def _jointly(standings: Standings, analysis: Analysis, words: Wording) -> Iterator[str]:
+    """The mixed model, once, where it joins more than one of eq. 17's tests."""
+    for one in analysis.mixed:
+        if one.strata[0] is not standings.stratum or set(one.residuals) != _leaders(standings):
+            continue
+        parts = [part for part in analysis.ratios if set(part.residuals) == set(one.residuals)]
+        if sum(part.strata[0] in one.strata for part in parts) != 1:
+            top, bottom = one.residuals
+            steadier = bottom if one.test.ratio > 1 else top
+            verdict = f"{steadier} is the less" if _is_clear(one) else "neither is clearly less"
+            yield (
+                f"Over all splits and segmentations, {verdict} sensitive to preprocessing: the "
+                f"mixed model’s ratio of {top} to {bottom} is {digits(one.test.ratio, 3)} "
+                f"({words.confidence} interval {ratio_span(one.test.lower, one.test.upper)})."
+            )
+
+
+def _leaders(standings: Standings) -> set[str]:
+    return set(list(_ranked(standings))[:2])
+
+
+def _ranked(standings: Standings) -> dict[str, float]:
+    """The mean of each model's best set, the highest first."""
+    means = {
+        model: standings.accuracy[standings.best_set(model)].mean() for model in standings.models
+    }
+    return dict(sorted(means.items(), key=lambda item: -item[1]))
 
 
 def _is_clear(one: Sensitivity) -> bool:

@@ -11,11 +11,12 @@ from detoclass.analysis.results import Analysis
 from detoclass.analysis.robustness import Sensitivity
 from detoclass.analysis.standings import Standings
 from detoclass.report import figures
-from detoclass.report.document import Block, Gap, Plot, Table
+from detoclass.report.document import SMALL_SWEEP, Block, Gap, Plot, Table
 from detoclass.report.wording import (
     NONE,
     Wording,
     digits,
+    interval_note,
     joined,
     no_interval,
     p_value,
@@ -25,6 +26,7 @@ from detoclass.report.wording import (
 )
 
 _RANKED = 10
+_RATIOS_IN_TERMINAL = 15
 _RUNS = {"best": "best of each", "best_set": "best sets", "all": "all"}
 
 
@@ -34,36 +36,30 @@ def best_results(analysis: Analysis, words: Wording) -> Iterator[Block]:
         f"at {words.risk}. The median is that set’s. Both figures were picked on test scores, so "
         "both are optimistic."
     )
-    for standings in analysis.standings:
-        name = standings.stratum.name
-        why_not = no_interval(standings)
-        note = (
-            f"No intervals: {why_not}."
-            if why_not
-            else f"Intervals are by the jackknife over {unit(standings.stratum)}s."
-        )
-        interval = f"{words.confidence} interval"
-        rows = [
-            [
-                row.model,
-                f"{row.best_set:,} of {row.configurations:,}",
-                words.value(row.best),
-                _or_why(words.value_span(row.best_lower, row.best_upper), standings),
-                words.value(row.median),
-                _or_why(words.value_span(row.median_lower, row.median_upper), standings),
-            ]
-            for row in standings.summary.itertuples()
+    rows = [
+        [
+            standings.stratum.name,
+            row.model,
+            f"{row.best_set:,} of {row.configurations:,}",
+            words.value(row.best),
+            _or_why(words.value_span(row.best_lower, row.best_upper), standings),
+            words.value(row.median),
+            _or_why(words.value_span(row.median_lower, row.median_upper), standings),
         ]
-        cells = pd.DataFrame(
-            rows, columns=["model", "best set", "best", interval, "median", interval]
-        )
-        caption = titled(f"Best and median {words.response}", name)
-        yield Table(f"summary {name}", caption, cells, note=note, brief=cells)
+        for standings in analysis.standings
+        for row in standings.summary.itertuples()
+    ]
+    interval = f"{words.confidence} interval"
+    columns = ["split", "model", "best set", "best", interval, "median", interval]
+    cells = pd.DataFrame(rows, columns=columns)
+    note = " ".join(dict.fromkeys(map(interval_note, analysis.standings)))
+    yield Table("summary", f"Best and median {words.response}", cells, 2, note, brief=cells)
+    for standings in analysis.standings:
         if len(standings.table) > len(standings.models):
-            yield _ranking(standings, words, note)
+            yield _ranking(standings, words)
 
 
-def _ranking(standings: Standings, words: Wording, note: str) -> Table:
+def _ranking(standings: Standings, words: Wording) -> Table:
     settings, name = words.settings(standings), standings.stratum.name
     top = np.argsort(-standings.accuracy, kind="stable")[:_RANKED]
     rows = [
@@ -82,7 +78,7 @@ def _ranking(standings: Standings, words: Wording, note: str) -> Table:
         titled(f"The {len(top)} best configurations", name),
         pd.DataFrame(rows, columns=columns),
         labels=2,
-        note=f"{note} All are in configurations.csv.",
+        note=f"{interval_note(standings)} All are in configurations.csv.",
         folded=True,
     )
 
@@ -103,20 +99,19 @@ def comparison(analysis: Analysis, words: Wording) -> Iterator[Block]:
         "one to trust. The p-values are the paper’s: they treat runs on one dataset as "
         "independent, so they speak only of these recordings."
     )
-    groups = {
-        one.stratum.name: {
-            model: words.scale * one.accuracy[one.best_set(model)] for model in one.models
-        }
-        for one in compared
-    }
-    yield Plot(
-        "best-sets",
-        "Each model’s best set, one point a configuration. A box spans the quartiles, its bar is "
-        "the median, and whiskers reach the last point within 1.5 box lengths.",
-        partial(figures.boxes, groups, analysis.models, words.axis),
-    )
     for standings in compared:
         name, table = standings.stratum.name, standings.comparison
+        sets = {
+            model: words.scale * standings.accuracy[standings.best_set(model)]
+            for model in standings.models
+        }
+        yield Plot(
+            f"best-sets {name}",
+            f"{titled('Each model’s best set', name)}. A point is a configuration and the bar "
+            "their median. A box spans the quartiles, and whiskers reach the last point within "
+            "1.5 box lengths.",
+            partial(figures.boxes, {"": sets}, analysis.models, words.axis),
+        )
         why_not = no_interval(standings)
         rows = [
             [
@@ -174,7 +169,7 @@ def sensitivity(analysis: Analysis, words: Wording) -> Iterator[Block]:
         yield Gap(
             "A variance ratio needs two models that ran the same preprocessing settings, at least "
             "two of them, with results that differ.",
-            "model=svm,drbm preprocessing.frames=1,2,4 preprocessing.log=true,false",
+            f"model=svm,drbm {SMALL_SWEEP}",
             in_terminal=len(analysis.models) > 1,
         )
         return
@@ -220,7 +215,7 @@ def _ratios(
         note = "Left out are configurations whose preprocessing the other model did not run."
     else:
         cells = cells.drop(columns="left out")
-    return Table(name, caption, cells, labels=2, note=note, brief=cells.head(15))
+    return Table(name, caption, cells, labels=2, note=note, brief=cells.head(_RATIOS_IN_TERMINAL))
 
 
 def _residuals(

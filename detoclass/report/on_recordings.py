@@ -12,7 +12,7 @@ from detoclass.analysis.standings import Standings
 from detoclass.report import figures
 from detoclass.report.document import Block, Gap, Heading, Plot, Table
 from detoclass.report.sources import Sources
-from detoclass.report.wording import Wording, count, joined, no_interval, percent, titled, unit
+from detoclass.report.wording import Wording, count, interval_note, joined, percent, titled, unit
 from detoclass.study.store import Example
 
 _GROUPS_DRAWN = 30
@@ -53,13 +53,15 @@ def leak(analysis: Analysis, words: Wording) -> Iterator[Block]:
         for place in ("row", "panel", "line"):
             table[place] = pd.Categorical(table[place], table[place].unique())
         caption = f"Random against {name}, one point a configuration."
-        yield Plot(f"leak {name}", caption, partial(figures.densities, table, words.axis))
+        yield Plot(
+            f"leak {name}", caption, partial(figures.densities, table, words.axis, words.ceiling)
+        )
         columns = ["model", "configurations", grouped.stratum.split, "random", "leak"]
         yield Table(
             f"leak {name}",
             titled(f"The leak{words.in_points}", name),
             pd.DataFrame(rows, columns=[*columns, f"{words.confidence} interval"]),
-            note=_interval_note(grouped),
+            note=interval_note(grouped),
         )
 
 
@@ -91,19 +93,13 @@ def learning(analysis: Analysis, words: Wording) -> Iterator[Block]:
         yield Plot(
             f"learning {name}",
             f"{titled('Learning curve', name)}. Each point is the mean of the configurations that "
-            f"ran at every fraction. {_interval_note(last)}",
+            f"ran at every fraction. {interval_note(last)}",
             partial(figures.learning_curves, curves, analysis.models, f"{axis} (%)", words.axis),
         )
         columns = ["model", "configurations", axis, "mean", f"{words.confidence} interval"]
         cells = pd.DataFrame(rows, columns=columns)
         caption = titled("Learning curve", name)
-        yield Table(f"learning {name}", caption, cells, note=_interval_note(last), folded=True)
-
-
-def _interval_note(standings: Standings) -> str:
-    if why_not := no_interval(standings):
-        return f"No intervals: {why_not}."
-    return f"Intervals are by the jackknife over {unit(standings.stratum)}s."
+        yield Table(f"learning {name}", caption, cells, note=interval_note(last), folded=True)
 
 
 def errors(analysis: Analysis, words: Wording) -> Iterator[Block]:
@@ -157,11 +153,13 @@ def _by_group(
     accuracy = pd.DataFrame({model: 100 * table["accuracy"] for model, table in tables.items()})
     accuracy.index = groups["group"] + " (n = " + groups["signatures"].astype(str) + ")"
     weakest = accuracy.iloc[np.argsort(accuracy.mean(axis=1), kind="stable")[:_GROUPS_DRAWN]]
-    which = f"the {len(weakest)} weakest of {len(groups):,}" if len(weakest) < len(groups) else ""
+    which = (
+        f"The {len(weakest)} weakest {column}s" if len(weakest) < len(groups) else f"Each {column}"
+    )
     yield Plot(
-        f"by-{column} {name}",
-        f"{titled(f'Each model’s best configuration by {column}', name, which)}. A {column} is "
-        "scored over the classes that it has; n counts its signatures. All are in by_group.csv.",
+        f"groups {name}",
+        f"{which} of {len(groups):,}, for each model’s best configuration under {name}. "
+        f"A {column} is scored over the classes that it has, and n counts its signatures.",
         partial(figures.dots, weakest, models, words.axis),
     )
 

@@ -1,6 +1,6 @@
 """Sections on the settings: ANOVA and Tukey tables, and accuracy by preprocessing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import pandas as pd
@@ -9,18 +9,20 @@ from detoclass.analysis.anova import RESIDUALS
 from detoclass.analysis.effects import Effects
 from detoclass.analysis.linear import sorted_levels
 from detoclass.analysis.results import Analysis
-from detoclass.analysis.sweep import FRAMES, varied
+from detoclass.analysis.standings import Standings
+from detoclass.analysis.sweep import FRAMES, model_order, varied
 from detoclass.report import figures
-from detoclass.report.document import Block, Gap, Heading, Plot, Table
+from detoclass.report.document import SMALL_SWEEP, Block, Gap, Heading, Plot, Table
 from detoclass.report.wording import Wording, digits, joined, listing, p_value, titled
 
-_IN_TERMINAL = 6  # models and strata
+_IN_TERMINAL = 12  # models and strata
 _INTERACTIONS_IN_TERMINAL = 5
 _PAIRS_IN_TERMINAL = 16
 _DRAWN = 24  # figures of one kind
 _PAIRS_DRAWN = 21  # of one factor
 _CELL_PAIRS_SHOWN = 66
-_MOST_LEVELS = {"row": 24, "line": 4, "panel": 3}
+_FEW_CONFIGURATIONS = 12  # of a model
+_MOST_LEVELS = {"row": 24, "line": 7, "panel": 3}
 
 
 def effects(analysis: Analysis, words: Wording) -> Iterator[Block]:
@@ -29,9 +31,7 @@ def effects(analysis: Analysis, words: Wording) -> Iterator[Block]:
     is_sweep = analysis.roles.has_models
     if all(one.fit is None for one in shown):
         if is_sweep:
-            yield Gap(
-                "No setting varied.", "preprocessing.frames=1,2,4 preprocessing.log=true,false"
-            )
+            yield Gap("No setting varied.", SMALL_SWEEP)
         else:
             yield Gap("No column varies as a factor. Name the factors, as in terms=[a,b,a:b].")
         return
@@ -144,19 +144,9 @@ def _pair_cells(pairs: pd.DataFrame, words: Wording) -> pd.DataFrame:
 
 
 def preprocessing(analysis: Analysis, words: Wording) -> Iterator[Block]:
-    plots = [
-        plot
-        for standings in analysis.standings
-        for model in standings.models
-        for plot in _densities(
-            standings.table.iloc[standings.of(model)], joined(model, standings.stratum.name), words
-        )
-    ]
+    plots = [plot for standings in analysis.standings for plot in _densities(standings, words)]
     if not plots:
-        sweep = (
-            "segmentation=peak,truncated preprocessing.frames=1,2,4 preprocessing.log=true,false"
-        )
-        yield Gap("Preprocessing did not vary.", sweep)
+        yield Gap("Preprocessing did not vary.", f"segmentation=peak,truncated {SMALL_SWEEP}")
         return
     yield (
         "Each point is a configuration. Where three or more share a place, a kernel density "
@@ -167,39 +157,48 @@ def preprocessing(analysis: Analysis, words: Wording) -> Iterator[Block]:
         yield Gap(f"Only the first {_DRAWN} figures are drawn. Choose others with `where`.")
 
 
-def _densities(table: pd.DataFrame, about: str, words: Wording) -> Iterator[Plot]:
+def _densities(standings: Standings, words: Wording) -> Iterator[Plot]:
+    """A figure for each model, or one for all where each would hold just a few points."""
+    table, name = standings.table, standings.stratum.name
+    parts = {joined(model, name): table.iloc[standings.of(model)] for model in standings.models}
+    if max(map(len, parts.values())) <= _FEW_CONFIGURATIONS:
+        parts = {name: table}
+    for about, part in parts.items():
+        places = _places(part, words.roles.preprocessing)
+        if "row" not in places:
+            continue
+        points = pd.DataFrame({"value": words.scale * part[words.roles.response]})
+        for place in _MOST_LEVELS:
+            points[place] = _categories(part, places.get(place), words)
+        caption = titled(f"Results by {listing(map(words.term, places.values()))}", about)
+        draw = partial(figures.densities, points, words.axis, words.ceiling)
+        yield Plot(f"preprocessing {about}", f"{caption}.", draw)
+
+
+def _places(table: pd.DataFrame, settings: Sequence[str]) -> dict[str, str]:
     """Laid out as fig. 7 where it can be: frames in rows, log in panels, segmentation as lines."""
-    left = varied(table, words.roles.preprocessing)[0]
+    left = varied(table, ["model"])[0] + varied(table, settings)[0]
+    rest = [factor for factor in left if factor != "model"]
     wishes = {
-        "row": ["preprocessing", *FRAMES, *left],
-        "line": ["segmentation"],
-        "panel": ["preprocessing.log", "log", *left],
+        "row": ["preprocessing", *FRAMES, *rest],
+        "line": ["model", "segmentation"],
+        "panel": ["preprocessing.log", "log", *rest],
     }
     places = {}
     for place, wished in wishes.items():
-        fitting = [
-            factor
-            for factor in wished
-            if factor in left and table[factor].nunique() <= _MOST_LEVELS[place]
-            if place == "row" or all(table[factor])
-        ]
-        if fitting:
-            places[place] = fitting[0]
-            left.remove(fitting[0])
-    if "row" not in places:
-        return
-    points = pd.DataFrame({"value": words.scale * table[words.roles.response]})
-    for place in wishes:
-        if place in places:
-            factor = places[place]
-            levels = pd.Categorical(table[factor], sorted_levels(table[factor]))
-            name = words.term(factor)
-            points[place] = levels.rename_categories(
-                [f"{name} = {level}" if level else f"no {name}" for level in levels.categories]
-            )
-        else:
-            points[place] = pd.Categorical([""] * len(table))
-    caption = titled(f"Results by {listing(map(words.term, places.values()))}", about)
-    yield Plot(
-        f"preprocessing {about}", f"{caption}.", partial(figures.densities, points, words.axis)
-    )
+        for factor in wished:
+            if factor in left and table[factor].nunique() <= _MOST_LEVELS[place]:
+                places[place] = factor
+                left.remove(factor)
+                break
+    return places
+
+
+def _categories(table: pd.DataFrame, factor: str | None, words: Wording) -> pd.Categorical:
+    if factor is None:
+        return pd.Categorical([""] * len(table))
+    if factor == "model":
+        return pd.Categorical(table[factor], model_order(table[factor]))
+    levels, name = sorted_levels(table[factor]), words.term(factor)
+    names = [f"{name} = {level}" if level else f"{name} does not apply" for level in levels]
+    return pd.Categorical(table[factor], levels).rename_categories(names)

@@ -1,7 +1,7 @@
 """From results to the report folder: report.html, CSV tables, latex/ and figures/."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from importlib import resources
@@ -12,7 +12,7 @@ import jinja2
 from detoclass.analysis.options import Options
 from detoclass.analysis.results import Analysis, analyze_table
 from detoclass.data.tables import table_bytes
-from detoclass.errors import DetoclassError
+from detoclass.errors import DetoclassError, check_choice
 from detoclass.files import check_output, write_output
 from detoclass.report import canvas, findings, records
 from detoclass.report.document import Plot, Report, Table
@@ -30,8 +30,10 @@ def write_report(
     out: str | Path | None = None,
     options: Options | None = None,
     where: str | None = None,
+    figures: str = "svg",
 ) -> Report:
     """Do what `detoclass analyze` does. Nothing is written unless all of it can be."""
+    check_choice("figures", figures, canvas.KINDS)
     options = options or Options()
     sources = load(results, options.response, where)
     folder = Path(out).expanduser() if out else sources.default_out
@@ -43,7 +45,7 @@ def write_report(
     check_output(folder / PAGE)
     options = replace(options, response=sources.response)
     report = _compose(analyze_table(sources.table, options, sources.outcomes), sources, folder)
-    files = dict(_files(report))
+    files = dict(_files(report, figures))
     for name in files:
         check_output(folder / name)
     _remove_stale(folder, set(files))
@@ -81,35 +83,34 @@ def _compose(analysis: Analysis, sources: Sources, folder: Path) -> Report:
     )
 
 
-def _files(report: Report) -> Iterator[tuple[str, bytes | str]]:
+def _files(report: Report, figures: str) -> Iterator[tuple[str, bytes | str]]:
     stamp = _SIMULATED if report.simulated else ""
-    stems: dict[Table | Plot, str] = {}
+    names: dict[Table | Plot, str] = {}
     drawings = {}
     for block in (block for section in report.sections for block in section.blocks):
         if isinstance(block, Table):
-            stems[block] = _free_stem("latex", block.name, stems)
-            yield f"{stems[block]}.tex", as_latex(block, stamp)
+            names[block] = _free_name("latex", block.name, "tex", names.values())
+            yield names[block], as_latex(block, stamp)
         elif isinstance(block, Plot):
-            stems[block] = _free_stem("figures", block.name, stems)
-            svg, pdf = canvas.render(block.draw, stamp)
+            names[block] = _free_name("figures", block.name, figures, names.values())
+            svg, saved = canvas.render(block.draw, stamp, figures)
             drawings[block] = _inline(svg, f"f{len(drawings)}-")
-            yield f"{stems[block]}.svg", svg
-            yield f"{stems[block]}.pdf", pdf
+            yield names[block], saved
     for name, table in report.tables.items():
         yield f"{name}.csv", table_bytes(table)
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     template = resources.files("detoclass.report").joinpath("page.html").read_text("utf-8")
-    yield PAGE, environment.from_string(template).render(report=report, stems=stems, svg=drawings)
+    yield PAGE, environment.from_string(template).render(report=report, files=names, svg=drawings)
 
 
-def _free_stem(folder: str, name: str, taken: dict[Table | Plot, str]) -> str:
+def _free_name(folder: str, name: str, suffix: str, taken: Collection[str]) -> str:
     """A file name that every system and LaTeX accept, whatever a user's text put in `name`."""
     stem = base = f"{folder}/{re.sub(r'[^a-z0-9_]+', '-', name.lower()).strip('-')[:80]}"
     copy = 1
-    while stem in taken.values():
+    while f"{stem}.{suffix}" in taken:
         copy += 1
         stem = f"{base}-{copy}"
-    return stem
+    return f"{stem}.{suffix}"
 
 
 def _inline(svg: str, prefix: str) -> str:

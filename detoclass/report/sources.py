@@ -143,7 +143,7 @@ def _read_saved(path: Path, response: str) -> pd.DataFrame:
     try:
         table[response] = to_numbers(table[response])
         if FRACTION in table:
-            to_numbers(table[FRACTION])
+            table[FRACTION] = to_numbers(table[FRACTION]).fillna(1).map("{:g}".format)
     except DetoclassError as error:
         raise DetoclassError(f"{path} {error}") from None
     for column in ("model", "split", "dataset_version"):
@@ -169,21 +169,24 @@ def _usual_name(name: str) -> str:
 def _join(tables: list[pd.DataFrame]) -> pd.DataFrame:
     table = pd.concat(tables, ignore_index=True)
     for column in table:
-        if table[column].dtype != float:
-            values = table[column].fillna("")
-            is_identifier = column in ("run_id", "error", *VERSIONS)
-            table[column] = values if is_identifier else unify(values, _plain_number)
-    if "run_id" not in table or (len(tables) == 1 and "dataset_version" not in table):
+        if table[column].dtype == float:
+            continue
+        values = table[column].fillna("")
+        if column == "simulated" or column.startswith(("model.", "preprocessing.")):
+            values = values.replace({"TRUE": "true", "FALSE": "false"})
+        is_identifier = column in ("run_id", "error", *VERSIONS[1:])
+        table[column] = values if is_identifier else unify(values, _plain_number)
+    if FRACTION in table:
+        table[FRACTION] = table[FRACTION].replace("", "1")
+    if not {"run_id", "status", *VERSIONS} <= set(table):
         return table
+    # A dataset is named after its folder, so a moved one is the same under another name.
+    first_name = table.groupby("dataset_version")["dataset"].transform("min")
+    table["dataset"] = first_name.where(table["dataset_version"] != "", table["dataset"])
     # A run that failed in one study and finished in another counts as finished.
-    table = table.sort_values("status", ascending=False) if "status" in table else table
-    is_ours = table.get("dataset_version", "") != ""
-    table = table[~(table.duplicated("run_id") & (table["run_id"] != "") & is_ours)]
-    if {"dataset", "dataset_version"} <= set(table):
-        # A dataset is named after its folder, so a moved one is the same under another name.
-        first_name = table.groupby("dataset_version")["dataset"].transform("min")
-        table = table.assign(dataset=first_name.where(is_ours, table["dataset"]))
-    return table
+    table = table.sort_values("status", ascending=False, kind="stable")
+    identity = [name for name in table if not is_result(name) and name not in ("status", "error")]
+    return table[~table.duplicated(identity) | (table["run_id"] == "")]
 
 
 def _plain_number(text: str) -> str:

@@ -26,6 +26,7 @@ class Wording:
             and analysis.table[response].between(0, 1).all()
         )
         self.scale = 100 if self.is_share else 1
+        self.ceiling = 100 if self.is_share else math.inf
         is_ours = response == "accuracy" and "run_id" in self._columns
         self.response = "normalized accuracy" if is_ours else response
         self.confidence = f"{100 * analysis.options.level:g}%"
@@ -39,10 +40,10 @@ class Wording:
     def difference(self, number: float) -> str:
         if math.isnan(number) or not self.is_share:
             return digits(number)
-        return f"{100 * number:+z.1f}".replace("-", "−")
+        return f"{'−' if number < -1e-12 else '+' * (number > 1e-12)}{_points(number)}"
 
     def size(self, difference: float) -> str:
-        return f"{100 * abs(difference):.1f} points" if self.is_share else digits(abs(difference))
+        return f"{_points(difference)} points" if self.is_share else digits(abs(difference))
 
     def value_span(self, lower: float, upper: float) -> str:
         return NONE if math.isnan(lower) else f"{self.value(lower)} to {self.value(upper)}"
@@ -76,6 +77,12 @@ class Wording:
             ", ".join(f"{self.term(key)}={row[key]}" for key in shown[row["model"]] if row[key])
             for row in table.to_dict("records")
         ]
+
+
+def _points(difference: float) -> str:
+    """One decimal, or two where one would hide which side of zero a limit is on."""
+    size = 100 * abs(difference)
+    return f"{size:.2f}" if 1e-10 < size < 0.05 else f"{size:.1f}"
 
 
 def percent(share: float) -> str:
@@ -128,10 +135,16 @@ def unit(stratum: Stratum) -> str:
     return _UNITS.get(stratum.split, "group")
 
 
+def interval_note(standings: Standings) -> str:
+    if why_not := no_interval(standings):
+        return f"Without intervals: {why_not}."
+    return f"Intervals are by the jackknife over {unit(standings.stratum)}s."
+
+
 def no_interval(standings: Standings) -> str:
     """Why the stratum has no jackknife intervals, or "" if it has."""
     if standings.scores is None:
-        return "intervals need the accuracy and stored predictions of a study folder"
+        return "that takes the predictions stored in a study folder, and response=accuracy"
     label, groups = standings.scores.fewest_groups
     if groups >= FEWEST_FOR_INTERVAL:
         return ""
