@@ -83,6 +83,7 @@ def _on_long_windows(
 def _on_short_windows(
     signals: np.ndarray, rate: float, fmin: float, fmax: float
 ) -> dict[str, np.ndarray]:
+    """How the level in wide bands moves from one frame to the next, 2 ms later."""
     window = _window(SHORT, rate)
     lowest = min(max(fmin, rate / window), fmax / 1.01)
     bank = filter_bank("log", WIDE_BANDS, lowest, fmax, window, rate)

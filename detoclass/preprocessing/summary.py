@@ -9,10 +9,7 @@ import numpy as np
 
 from detoclass.preprocessing.base import Preprocessing
 from detoclass.preprocessing.descriptors import TINY, WIDTH, describe
-from detoclass.preprocessing.filterbank import (
-    band_limits,
-    default_fmin,
-)
+from detoclass.preprocessing.filterbank import band_limits, default_fmin
 from detoclass.preprocessing.frames import allocate
 from detoclass.segmentation.segment import Segment
 
