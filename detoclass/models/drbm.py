@@ -3,11 +3,13 @@
 Training is in `drbm_training` and `drbm_kernel`. Prediction needs neither, nor Numba.
 """
 
+import warnings
 from dataclasses import asdict, replace
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_consistent_length
 from sklearn.utils.validation import validate_data
 
@@ -18,6 +20,7 @@ from detoclass.splits import holdout
 
 HYBRID_WEIGHT = 0.01
 HELD_OUT_SHARE = 1 / 5
+_UNSCALED = 30  # Features beyond this saturate the hidden units.
 _LARGEST_VALUE = 1e12
 _BLOCK_VALUES = 1 << 16  # Prediction works on this many (signal, class, hidden unit) at a time.
 
@@ -60,7 +63,7 @@ class DRBMClassifier(Classifier):
         unlabeled_weight: float = 0.0,
         max_epochs: int = 500,
         early_stopping: bool = True,
-        patience: int = 15,
+        patience: int = 20,
         class_weight: str | None = "balanced",
         random_state: Any = None,
     ) -> None:
@@ -130,6 +133,9 @@ class DRBMClassifier(Classifier):
         low, high = _extent(X, extra)
         if recipe.visible == "binary":  # A binary unit reads its input as a probability.
             X, extra = (X - low) / (high - low), (extra - low) / (high - low)
+        elif max(-low, high) > _UNSCALED:
+            message = "The DRBM learns poorly from features this large. Scale them to [-1, 1]."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
         examples = Examples.of(X, codes, extra)
         training = Training(recipe, examples)
 
@@ -143,8 +149,9 @@ class DRBMClassifier(Classifier):
                 usable = usable[~np.isin(unlabeled_groups, np.asarray(groups)[held])]
             inner = replace(examples, labeled=np.flatnonzero(~held), unlabeled=usable)
             units = np.arange(len(X)) if signatures is None else np.asarray(signatures)
+            units = np.unique(units[held], return_inverse=True)[1]
             stop = find_stop(
-                recipe, inner, np.flatnonzero(held), units[held], self.patience, self.max_epochs
+                recipe, inner, np.flatnonzero(held), units, self.patience, self.max_epochs
             )
             retrain(training, stop)
             report["early_stopping"] = asdict(stop)

@@ -70,8 +70,10 @@ def initial_parameters(recipe: Recipe, examples: Examples) -> Parameters:
     """Random W and U, with biases under which the mean example favours no class."""
     rng = np.random.default_rng(recipe.seed)
     H, n, C = recipe.n_hidden, examples.n_features, examples.y.max() + 1
-    W = rng.uniform(-0.2, 0.2, (H, n)) / math.sqrt(max(H, n))
-    # W's gradient is proportional to U, so a U as small as W would start on a long plateau.
+    # Few features need units that start beyond the sigmoid's straight part, or the boundary stays
+    # linear. With many, large random weights are only noise.
+    W = rng.uniform(-1, 1, (H, n)) * 16 / (n + 4)
+    # W's gradient is proportional to U, so a small U would start on a long plateau.
     U = rng.uniform(-1, 1, (H, C))
     d = -np.logaddexp(0, U).sum(axis=0)
     # Visible units start as the data are, or the hidden ones would be spent on learning that.

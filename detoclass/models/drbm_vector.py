@@ -119,8 +119,7 @@ def _polynomial(builder: Any, x: Any, coefficients: Sequence[float]) -> Any:
     return value
 
 
-@intrinsic
-def row(typing_context: Any, matrix: Any, index: Any) -> Any:
+def _row(typing_context: Any, matrix: Any, index: Any) -> Any:
     """A pointer to one row of a C-ordered float32 matrix: a view that costs nothing."""
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -130,6 +129,9 @@ def row(typing_context: Any, matrix: Any, index: Any) -> Any:
         )
 
     return _POINTER(matrix, types.intp), lower
+
+
+row: Any = intrinsic(_row)
 
 
 @_instruction(_VECTOR, _POINTER, types.intp)
@@ -151,6 +153,7 @@ def prefetch(builder: Any, source: Any, index: Any) -> None:
 
 @_instruction(_VECTOR, _VECTOR)
 def full(builder: Any, x: Any) -> Any:
+    """The number `x` in every lane."""
     return x
 
 
@@ -248,4 +251,5 @@ def uniform(builder: Any, key: Any, index: Any) -> Any:
 
 @_instruction(types.float32, _VECTOR)
 def first(builder: Any, x: Any) -> Any:
+    """Lane 0, for the few places that need one value of a vector function."""
     return builder.extract_element(x, _INT(0))
