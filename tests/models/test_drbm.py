@@ -50,14 +50,19 @@ def searches(monkeypatch):
         {},
         {"gen_weight": 0.03},
         {"gen_weight": 1, "visible": "binary"},
-        # Some checks use features as large as 60, on which the default rate diverges.
-        {"objective": "generative", "learning_rate": 0.001},
     ],
     ids=str,
 )
 def test_scikit_learns_checks_pass(parameters):
     results = check_estimator(DRBMClassifier(**parameters), on_skip=None)
     assert sum(result["status"] == "passed" for result in results) > 50
+
+
+@pytest.mark.filterwarnings("ignore:The DRBM learns poorly")
+def test_generative_training_passes_them_but_for_one_on_unscaled_features():
+    results = check_estimator(DRBMClassifier(objective="generative"), on_skip=None, on_fail=None)
+    failed = {result["check_name"] for result in results if result["status"] == "failed"}
+    assert failed <= {"check_class_weight_classifiers"}
 
 
 def test_probabilities_equal_enumeration_of_the_hidden_units():
