@@ -150,6 +150,11 @@ def unknown(folder: Path) -> None:
         marked = (hits.predicted == "unknown").groupby(hits.label).mean()
         print(f"simulated, {label} left out:", *(f"{k} {v:.0%}" for k, v in marked.items()))
 
+    model = load_model(folder / "no-none")
+    for name, manifest in (("ESC-10", ESC10), ("gunshots", GUNSHOTS)):
+        marked = model.novelty([*load_dataset(manifest, RATE).clips()]) > model.novelty_threshold
+        print(f"{name}, given to the simulated model: {marked.mean():.0%}")
+
     table = pd.read_csv(ESC10)
     test = load_dataset(ESC10)
     clips, is_new = list(test.clips()), (test.table.fold == "5").to_numpy()

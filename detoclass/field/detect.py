@@ -104,6 +104,10 @@ def detect(
             truths, candidates, thresholds, tolerance_s, facts["hours"]
         )
         notes += _mark_outcomes(found, truths, manifest, tolerance_s)
+    if any(each.rate != each.info.rate for each in recordings):
+        # Without it, these times would drift when the table is read as a manifest.
+        for recording, events in zip(recordings, found, strict=True):
+            events["sample_rate"] = recording.rate
     table = pd.concat(found, ignore_index=True)
     if manifest and model is not None:
         verdict = judge(table["label"].tolist(), table["nearest"].tolist(), model)

@@ -174,7 +174,7 @@ def test_detect_cuts_events_as_the_training_clips_were(manifest, night, segmenta
     model = load_model(train(manifest, "study", f"segmentation={segmentation}"))
     found = detect(night, model)
     assert (model.cut.before_s, model.cut.after_s) == pytest.approx((0.1, 0.4), abs=0.005)
-    rows = found[["path", "onset_s"]].assign(sample_rate=RATE)
+    rows = found[["path", "onset_s", "sample_rate"]].copy()
     rows["start_s"] = rows.onset_s - round(model.cut.before_s * RATE) / RATE
     rows["end_s"] = rows.onset_s + round(model.cut.after_s * RATE) / RATE
     rows.to_csv("rows.csv", index=False)

@@ -68,6 +68,7 @@ def test_no_manifest_is_overwritten_even_one_that_we_wrote(cli, manifest):
         before = Path(out, "manifest.csv").read_bytes()
         assert cli("segment", f"data.manifest={source}", f"out={out}").returncode == 2
         assert Path(out, "manifest.csv").read_bytes() == before
+    assert "Add data.manifest=" in cli("segment", "out=none").stderr
     assert "nothing to review" in cli("segment", "data.manifest=sim", "out=done").stdout
 
 
