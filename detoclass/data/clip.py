@@ -1,5 +1,6 @@
 """One signature's audio. Multichannel arrays are (signals, time) throughout the package."""
 
+import hashlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,3 +21,8 @@ class Clip:
     end: int
     onset: int | None = None
     offset_s: float = 0.0
+
+    def digest(self) -> str:
+        """Equal for identical samples, wherever the event's bounds lie in them."""
+        signals = sorted(hashlib.sha256(signal.tobytes()).digest() for signal in self.samples)
+        return hashlib.sha256(b"".join(signals)).hexdigest()[:32]

@@ -1,5 +1,6 @@
 """One configuration on one dataset: cross-validate it, and fit it on all the data."""
 
+import itertools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -56,6 +57,7 @@ class Experiment:
         tasks = (self.task(signals, fold) for fold in folds.folds if fold.repeat == 0)
         held_out = np.concatenate(list(mapper(held_out_novelty, tasks)))
         used = (folds.y >= 0) | self.learner.uses_unlabeled
+        whole = [clip.digest() for clip in itertools.compress(dataset.clips(), used)]
         return Model(
             classes=folds.classes,
             segmentation=self.segmentation,
@@ -64,8 +66,8 @@ class Experiment:
             accuracy=accuracy,
             split=split,
             simulated=dataset.simulated,
-            cut=Cut.of(clip for clip, y in zip(dataset.clips(), folds.y, strict=True) if y >= 0),
-            training_digests=frozenset(np.asarray(dataset.digests)[used].tolist()),
+            cut=Cut.of(itertools.compress(dataset.clips(), folds.y >= 0)),
+            training_digests=frozenset(dataset.digests[used].tolist() + whole),
             reference=reference,
             novelty_threshold=novelty.threshold(held_out),
         )

@@ -62,13 +62,18 @@ def predict(
     _check_rates(dataset, model)
     notes += [*dataset.notes, *_long_clips(dataset, model)]
 
-    scores = np.concatenate([model.scores(batch) for batch in _batches(dataset, model, notes)])
+    whole: list[str] = []
+    batches = _batches(dataset, model, notes, whole)
+    scores = np.concatenate([model.scores(batch) for batch in batches])
     known = dataset.table
     table = pd.concat([known[["path"]], score_table(scores, model.classes)], axis=1)
     for name in ("signature", "start_s", "onset_s", "label"):
         if name in known and (known[name].notna() & (known[name] != "")).any():
             table[name] = known[name]
-    table["in_training"] = [digest in model.training_digests for digest in dataset.digests]
+    table["in_training"] = [
+        not model.training_digests.isdisjoint(pair)
+        for pair in zip(dataset.digests, whole, strict=True)
+    ]
     table = table.iloc[np.argsort(dataset.lines)].reset_index(drop=True)
     if seen := int(table["in_training"].sum()):
         notes.append(
@@ -139,8 +144,13 @@ def _long_clips(dataset: Dataset, model: "Model") -> Iterator[str]:
         )
 
 
-def _batches(dataset: Dataset, model: "Model", notes: list[str]) -> Iterator[list[Clip]]:
-    """The clips, a few at a time. Where training had bounds and a clip has none, it gets some."""
+def _batches(
+    dataset: Dataset, model: "Model", notes: list[str], digests: list[str]
+) -> Iterator[list[Clip]]:
+    """The clips, a few at a time. Where training had bounds and a clip has none, it gets some.
+
+    Each clip's digest is added to `digests` on the way, so that the audio is read once.
+    """
     cut = model.cut
     unbounded = dataset.table[["start_s", "end_s"]].isna().all(axis=1).to_numpy()
     unbounded = unbounded & (cut.context_before_s + cut.context_after_s > 0)
@@ -156,5 +166,6 @@ def _batches(dataset: Dataset, model: "Model", notes: list[str]) -> Iterator[lis
             yield batch
             batch, size = [], 0
         batch.append(cut_around(clip, Peak()(clip).start, cut) if needs_bounds else clip)
+        digests.append(clip.digest())
         size += clip.samples.size
     yield batch

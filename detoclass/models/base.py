@@ -10,7 +10,7 @@ from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from detoclass.errors import DetoclassError, check_choice
+from detoclass.errors import DetoclassError, check_choice, check_number
 
 
 class Classifier(ClassifierMixin, BaseEstimator, ABC):
@@ -22,7 +22,7 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
 
     __metadata_request__fit: ClassVar = {"groups": True, "signatures": True, "events": True}
 
-    class_weight: str | None
+    class_weight: str | dict[Any, float] | None
     random_state: Any
 
     @abstractmethod
@@ -62,6 +62,9 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
         counts = np.bincount(codes)
         if self.class_weight is None:
             return np.ones(len(counts))
+        if isinstance(self.class_weight, dict):
+            weights = np.array([self.class_weight.get(name, 1) for name in self.classes_], float)
+            return weights / weights[codes].mean()
         return len(codes) / (len(counts) * counts)
 
     def _seed(self) -> int:
@@ -69,4 +72,8 @@ class Classifier(ClassifierMixin, BaseEstimator, ABC):
 
 
 def check_class_weight(value: Any) -> None:
-    check_choice("model.class_weight", value, ("balanced", None))
+    if not isinstance(value, dict):
+        check_choice("model.class_weight", value, ("balanced", None))
+        return
+    for name, weight in value.items():
+        check_number(f"model.class_weight.{name}", weight, 0, above=True)

@@ -80,7 +80,7 @@ class DRBMClassifier(Classifier):
         self.random_state = random_state
 
     def settings(self) -> dict[str, Any]:
-        """Discriminative training is given as what it is, eq. 14 with a `gen_weight` of 0."""
+        """Discriminative training keeps a `gen_weight` of 0, as one level of that factor."""
         self._check_parameters()
         settings: dict[str, Any] = {
             "n_hidden": int(self.n_hidden),
@@ -89,7 +89,8 @@ class DRBMClassifier(Classifier):
         if self.objective == "generative":
             settings["objective"] = "generative"
         else:
-            settings |= {"objective": "hybrid", "gen_weight": self._gen_weight()}
+            objective = "hybrid" if self._gen_weight() else "discriminative"
+            settings |= {"objective": objective, "gen_weight": self._gen_weight()}
         if self._gen_weight() or self.unlabeled_weight:
             settings["visible"] = self.visible
         settings |= {

@@ -16,7 +16,7 @@ from detoclass.pipeline.classifier import class_scores
 from detoclass.pipeline.features import Encoder, extract
 from detoclass.pipeline.novelty import novelty
 from detoclass.preprocessing.base import Preprocessing
-from detoclass.segmentation.edges import suggest_onset
+from detoclass.segmentation.methods import Peak
 from detoclass.segmentation.segment import Segmentation
 
 
@@ -37,10 +37,7 @@ class Cut:
     def of(cls, clips: Iterable[Clip]) -> Self:
         spans = []
         for clip in clips:
-            onset = clip.onset
-            if onset is None:
-                event = clip.samples[:, clip.start : clip.end]
-                onset = clip.start + suggest_onset(event, clip.rate)[0]
+            onset = Peak()(clip).start
             beyond = clip.samples.shape[1] - clip.end
             samples = [onset - clip.start, clip.end - onset, clip.start, beyond]
             spans.append(np.array(samples) / clip.rate)
@@ -52,6 +49,7 @@ class Model:
     """`accuracy` is the normalized accuracy that cross-validation under `split` gave.
 
     `reference` holds the training feature vectors, against which novelty is measured.
+    `training_digests` has two for each training signature: of its event, and of its whole clip.
     """
 
     classes: tuple[str, ...]

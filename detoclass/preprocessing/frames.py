@@ -117,12 +117,16 @@ def window_samples(window: Length | None, rate: float) -> int:
 def allocate(segments: Sequence[Segment], width: int) -> np.ndarray:
     """An empty feature matrix with a row for each signal of `segments`."""
     signals = sum(len(segment.samples) for segment in segments)
+    check_size(signals, width)
+    return np.empty((signals, width), np.float32)
+
+
+def check_size(signals: int, width: int) -> None:
     if signals * width > limits.FEATURE_VALUES:
         raise DetoclassError(
             f"{signals:,} signals with {width:,} features each pass the limit of "
             f"{limits.FEATURE_VALUES:,} values. Use a preprocessing with fewer features."
         )
-    return np.empty((signals, width), np.float32)
 
 
 def rows_per_block(values: int) -> int:

@@ -9,13 +9,13 @@ from typing import Any, Generic, TypeVar
 
 from sklearn.base import is_classifier
 
-from detoclass import limits
 from detoclass.data.dataset import Dataset
-from detoclass.errors import DetoclassError
+from detoclass.errors import DetoclassError, check_choice
 from detoclass.evaluation.folds import Folds, draw_folds
-from detoclass.models.base import Classifier, check_class_weight
+from detoclass.models.base import Classifier
 from detoclass.pipeline.classifier import Learner
 from detoclass.preprocessing.base import Preprocessing
+from detoclass.preprocessing.frames import check_size
 from detoclass.segmentation.segment import Segmentation
 from detoclass.splits import Grouped, Split
 from detoclass.study.building import build
@@ -41,18 +41,13 @@ def segmentation_part(config: Config) -> Part[Segmentation]:
 def preprocessing_part(config: Config, dataset: Dataset) -> Part[Preprocessing]:
     preprocessing = build("preprocessing", config)
     settings = preprocessing.settings(dataset.rate)
-    signals, width = int(sum(dataset.n_signals)), preprocessing.width(dataset.rate)
-    if signals * width > limits.FEATURE_VALUES:
-        raise DetoclassError(
-            f"{signals} signals of {width} values each pass the limit of {limits.FEATURE_VALUES} "
-            "values. Use fewer frames or filters, or a shorter window."
-        )
+    check_size(int(sum(dataset.n_signals)), preprocessing.width(dataset.rate))
     return Part(type(preprocessing)(**settings), settings, _code(config))
 
 
 def model_part(config: Config) -> Part[Learner]:
     weight = config["class_weight"]
-    check_class_weight(weight)
+    check_choice("model.class_weight", weight, ("balanced", None))
     own = {key: value for key, value in config.items() if key != "class_weight"}
     estimator = build("model", own)
     if not hasattr(estimator, "get_params") or not is_classifier(estimator):

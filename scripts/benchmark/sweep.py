@@ -1,4 +1,4 @@
-"""A 24-run sweep as a whole process, against Hydra's joblib launcher, and two workers against one."""
+"""A 24-run sweep as a whole process, against Hydra's joblib launcher; two workers against one."""
 
 import subprocess
 import sys

@@ -10,7 +10,7 @@ import soundfile
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 
-from detoclass import load_dataset, load_model, train
+from detoclass import load_dataset, load_model, predict, train
 from detoclass.catalog import Catalog
 from detoclass.errors import DetoclassError
 from detoclass.pipeline.classifier import Learner, class_scores
@@ -133,3 +133,7 @@ def test_a_classifier_without_class_weight_is_balanced(estimator):
         for balance in (False, True)
     ]
     assert shares == pytest.approx([0.1, 0.5], abs=0.05)
+
+
+def test_a_training_file_is_recognised_without_its_bounds(run, small_manifest):
+    assert predict(run, small_manifest.parent / "audio")["in_training"].all()
