@@ -4,10 +4,29 @@ Numba notices a change only in a kernel's own file, so a kernel and its steps sh
 """
 
 import functools
+import logging
 from collections.abc import Callable
 from typing import Any
 
 import numba
+from numba.core import event
+
+
+class _Announcer(event.Listener):
+    """Says why the first use is slow. Loading a kernel from the cache is not a compile event."""
+
+    told = False
+
+    def on_start(self, compiling: event.Event) -> None:
+        if not self.told and compiling.data["dispatcher"].__module__.startswith("detoclass."):
+            self.told = True
+            logging.getLogger(__name__).info("Compiling kernels. This happens once per install.")
+
+    def on_end(self, compiling: event.Event) -> None:
+        pass
+
+
+event.register("numba:compile", _Announcer())
 
 
 def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:

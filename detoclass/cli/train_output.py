@@ -55,7 +55,7 @@ def list_runs(plan: Plan) -> None:
 def progress(plan: Plan) -> Iterator[Progress]:
     """One bar on a terminal; a line now and then in a log."""
     total, screen = _fits(plan.pending()), console(stderr=True)
-    columns = [
+    columns: list[str | bars.ProgressColumn] = [
         bars.BarColumn(),
         bars.MofNCompleteColumn(),
         "fits,",

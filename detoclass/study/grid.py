@@ -59,7 +59,7 @@ def expand(catalog: Catalog, arguments: Sequence[str], multirun: bool = False) -
 
 def flatten(config: Config, prefix: str = "") -> Config:
     """The leaves of `config` under their dotted keys."""
-    flat = {}
+    flat: Config = {}
     for key, value in config.items():
         nested = isinstance(value, dict) and value
         flat |= flatten(value, f"{prefix}{key}.") if nested else {f"{prefix}{key}": value}
