@@ -9,6 +9,8 @@ one that can fall. The *gap* is the largest such excess, which is libsvm's stopp
 coefficient strictly between its bounds is *free*.
 """
 
+from typing import Any
+
 import numpy as np
 
 from detoclass.compiled import kernel
@@ -23,14 +25,14 @@ MAGNITUDE_BITS = (1 << 63) - 1
 
 
 @kernel(inline="always")
-def _rank(value: float) -> int:
+def _rank(value: float) -> np.int64:
     """An integer ordered like `value`: a maximum of integers vectorises, one of floats does not."""
     bits = np.float64(value).view(np.int64)
     return bits ^ ((bits >> 63) & MAGNITUDE_BITS)
 
 
 @kernel(inline="always")
-def _ranked(value: float, position: int) -> int:
+def _ranked(value: float, position: int) -> Any:
     """The rank with `position` in its last bits, so that the maximum tells where it lies."""
     return (_rank(value) & ~POSITION_BITS) | position
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from detoclass import splits
 from detoclass.errors import DetoclassError, check_choice, check_number
 from detoclass.models.base import Classifier, check_class_weight
-from detoclass.models.svm_kernel import BLOCK_VALUES, Kernel, squared_norms
+from detoclass.models.svm_kernel import Kernel, squared_norms
 from detoclass.models.svm_multiclass import Scheme
 from detoclass.models.svm_search import Point, axes_for, search
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 INNER_FOLDS = 3
 HYPERPARAMETERS = {"rbf": ("C", "gamma"), "linear": ("C",), "poly": ("C", "degree", "coef0")}
 MAX_DEGREE = 10
+BLOCK_VALUES = 1 << 21
 LARGEST_KERNEL_VALUE = 1e120
 
 
@@ -110,8 +111,7 @@ class SVMClassifier(Classifier):
         settings = self.settings()
         fold, n_folds, divided = np.full(len(X), -1), 0, 0
         if any(settings[name] is None for name in HYPERPARAMETERS[self.kernel]):
-            labels = [None if v is None else np.asarray(v) for v in (groups, signatures, events)]
-            inner = splits.inner_folds(codes, *labels, INNER_FOLDS, self._seed())
+            inner = splits.inner_folds(codes, groups, signatures, events, INNER_FOLDS, self._seed())
             fold, n_folds, divided = inner.fold, int(inner.n_folds), len(inner.divided)
         units = np.arange(len(X))
         if signatures is not None:
@@ -134,23 +134,18 @@ class SVMClassifier(Classifier):
         return self
 
     def class_scores(self, X: np.ndarray) -> np.ndarray:
-        scheme = self._scheme()
-        scores = np.empty((len(X), scheme.n_classes))
-        height = max(1, BLOCK_VALUES // max(len(self.support_), scheme.n_classes**2))
-        for start in range(0, len(X), height):
-            scores[start : start + height] = scheme.scores(self._outputs(X[start : start + height]))
-        return scores
+        return np.vstack([self._scheme().scores(self._outputs(part)) for part in self._parts(X)])
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
         """The class scores (signals, C); for two classes, f (signals,) in favour of the second."""
-        X = self._checked(X)
-        return -self.machine_outputs(X)[:, 0] if len(self.classes_) == 2 else self.class_scores(X)
+        checked = self._checked(X)
+        if len(self.classes_) == 2:
+            return -self.machine_outputs(X)[:, 0]
+        return self.class_scores(checked)
 
     def machine_outputs(self, X: ArrayLike) -> np.ndarray:
         """Eq. 2 (signals, machines): f_ij for the pairs i < j in order, or f_i,* for each class."""
-        X = self._checked(X)
-        height = max(1, BLOCK_VALUES // max(len(self.support_), len(self.classes_) ** 2))
-        return np.vstack([self._outputs(X[i : i + height]) for i in range(0, len(X), height)])
+        return np.vstack([self._outputs(part) for part in self._parts(self._checked(X))])
 
     def warm_up(self) -> None:
         from detoclass.models.svm_machine import compile_kernels
@@ -207,6 +202,11 @@ class SVMClassifier(Classifier):
         self.squared_norms_ = squared_norms(self.centred_vectors_)
         self.dual_coef_ = coefficients[self.support_]
         self.intercept_ = np.array([machine.intercept for _, machine in machines])
+
+    def _parts(self, X: np.ndarray) -> list[np.ndarray]:
+        """Rows of `X`, few enough at a time that their kernel values take little memory."""
+        height = max(1, BLOCK_VALUES // max(len(self.support_), len(self.classes_) ** 2))
+        return [X[start : start + height] for start in range(0, max(len(X), 1), height)]
 
     def _outputs(self, X: np.ndarray) -> np.ndarray:
         X = X - self.origin_

@@ -6,8 +6,6 @@ from typing import Any
 
 import numpy as np
 
-BLOCK_VALUES = 1 << 21  # Kernel values are computed this many at a time.
-
 
 @dataclass(frozen=True)
 class Kernel:

@@ -29,15 +29,15 @@ class Scheme:
             return list(zip(*self.pairs, strict=True))
         return [(positive, None) for positive in range(self.n_classes)]
 
-    def scores(self, f: np.ndarray) -> np.ndarray:
+    def scores(self, f: np.ndarray, first: int = 0) -> np.ndarray:
         """Class scores (signals, C) from the machines' outputs (signals, machines).
 
         One-against-all gives class i its f_i,*. One-against-one gives it the sum of sigm(f_ij)
-        over the pairs that it wins.
+        over the pairs that it wins; that sum can be taken in parts, from machine `first` on.
         """
         if self.name == "ova":
             return np.hstack([f, -f]) if self.paired else f
-        i, j = self.pairs
+        i, j = (classes[first : first + f.shape[1]] for classes in self.pairs)
         cells = np.where(f > 0, i, j) + self.n_classes * np.arange(len(f))[:, None]
         votes = (f != 0) / (1 + np.exp(-np.minimum(np.abs(f), 100.0)))
         totals = np.bincount(cells.ravel(), votes.ravel(), len(f) * self.n_classes)

@@ -1,7 +1,9 @@
 """Rows of a training set's kernel matrix: `svm_kernel.Kernel`, compiled and cached."""
 
 import math
+import weakref
 from abc import ABC, abstractmethod
+from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +13,7 @@ from detoclass.models.svm_kernel import Kernel, squared_norms
 
 LARGEST_BLOCK = 2048
 ROWS_AT_ONCE = 256
+LARGEST_SPARE_BYTES = 200_000_000
 # Taylor coefficients of 2^x, highest first: exact to rounding for |x| ≤ 1/2.
 EXP2_SERIES = tuple(math.log(2) ** k / math.factorial(k) for k in range(12, -1, -1))
 
@@ -95,19 +98,37 @@ def _add_rows(total: np.ndarray, rows: np.ndarray, slots: np.ndarray, weights: n
             total[k] += weight * row[k]
 
 
+_spare: list[np.ndarray] = []
+
+
+def _borrow(owner: object, size: int) -> np.ndarray:
+    """Room for `size` floats while `owner` lives, after which it serves the next fit.
+
+    The first touch of fresh memory can take as long as a whole search of 2,000 signals.
+    """
+    try:
+        room = _spare.pop()
+    except IndexError:
+        room = np.empty(0)
+    if len(room) < size:
+        room = np.empty(size)
+    if room.nbytes <= LARGEST_SPARE_BYTES:
+        weakref.finalize(owner, _spare.append, room)
+    return room[:size]
+
+
 class KernelRows(ABC):
     """The kernel matrix of `X` under one kernel at a time. A row is made when first needed."""
 
-    def __init__(self, X: np.ndarray, capacity: int, dtype: type) -> None:
+    def __init__(self, X: np.ndarray, values: np.ndarray, room: np.ndarray) -> None:
+        """`values` will hold the rows that are kept, and `room` the latest block."""
         self.X = X
         self.kernel = Kernel("linear")
-        self.capacity = min(capacity, len(X))
+        self.capacity = len(values)
         self._norms = squared_norms(X)
-        self._values: np.ndarray = np.empty((self.capacity, len(X)), dtype)
+        self._values, self._room = values, room
         self._slots = np.full(len(X), -1)
         self._filled = 0
-        # Reused by every block, since fresh memory is slow.
-        self._room = np.empty(min(len(X), LARGEST_BLOCK) ** 2)
 
     def use(self, kernel: Kernel) -> None:
         if kernel != self.kernel:
@@ -115,13 +136,20 @@ class KernelRows(ABC):
             self._slots[:] = -1
             self._filled = 0
 
-    @abstractmethod
     def block(self, signals: np.ndarray) -> np.ndarray:
         """K[signals][:, signals], for up to `LARGEST_BLOCK` signals, until the next call."""
+        part, norms, places = self.X[signals], self._norms[signals], np.arange(len(signals))
+        block = self._square(len(signals))
+        self._fill((block, places, part @ part.T, places), norms, norms)
+        return block
 
     @abstractmethod
     def add(self, outputs: np.ndarray, signals: np.ndarray, weights: np.ndarray) -> None:
         """`outputs += weights @ K[signals]`."""
+
+    def _add_linear(self, outputs: np.ndarray, signals: np.ndarray, weights: np.ndarray) -> None:
+        changed = weights != 0
+        outputs += self.X @ (weights[changed] @ self.X[signals[changed]])
 
     def _square(self, size: int) -> np.ndarray:
         return self._room[: size * size].reshape(size, size)
@@ -143,16 +171,36 @@ class GramRows(KernelRows):
     """
 
     def __init__(self, X: np.ndarray) -> None:
-        super().__init__(X, len(X), np.float64)
-        self._gram = X @ X.T
+        n = len(X)
+        room = _borrow(self, 2 * n * n + min(n, LARGEST_BLOCK) ** 2)
+        self._room_for_gram, values = room[: 2 * n * n].reshape(2, n, n)
+        super().__init__(X, values, room[2 * n * n :])
+        # Linear machines with few support vectors are done in less time than the Gram matrix takes.
+        # They do without it until they have spent that time, counted in dot products.
+        self._credit = len(X) ** 2 // 2
+
+    @cached_property
+    def _gram(self) -> np.ndarray:
+        self._credit = 0
+        return np.matmul(self.X, self.X.T, out=self._room_for_gram)
+
+    @property
+    def _without_gram(self) -> bool:
+        return self.kernel.kernel == "linear" and self._credit > 0
 
     def block(self, signals: np.ndarray) -> np.ndarray:
+        if self._without_gram:
+            self._credit -= len(signals) ** 2 // 2 + 4 * len(self.X)
+            return super().block(signals)
         block = self._square(len(signals))
         _gather(*self._fetch(signals), signals, block)
         return block
 
     def add(self, outputs: np.ndarray, signals: np.ndarray, weights: np.ndarray) -> None:
-        _add_rows(outputs, *self._fetch(signals), weights)
+        if self._without_gram:
+            self._add_linear(outputs, signals, weights)
+        else:
+            _add_rows(outputs, *self._fetch(signals), weights)
 
     def _fetch(self, signals: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         if self.kernel.kernel == "linear":
@@ -169,24 +217,19 @@ class CachedRows(KernelRows):
     """Rows made from `X`, for a Gram matrix past the budget. The least recently used make way."""
 
     def __init__(self, X: np.ndarray, dtype: type) -> None:
-        row_bytes = len(X) * np.dtype(dtype).itemsize
-        super().__init__(X, max(1, limits.SVM_KERNEL_BYTES // row_bytes), dtype)
+        n = len(X)
+        capacity = max(1, min(n, limits.SVM_KERNEL_BYTES // (n * np.dtype(dtype).itemsize)))
+        super().__init__(X, np.empty((capacity, n), dtype), np.empty(min(n, LARGEST_BLOCK) ** 2))
         self._factors: np.ndarray = X.astype(dtype, copy=False)
         self._owners = np.zeros(self.capacity, dtype=np.int64)
         self._last_used = np.zeros(self.capacity, dtype=np.int64)
         self._clock = 0
 
-    def block(self, signals: np.ndarray) -> np.ndarray:
-        part, norms, places = self.X[signals], self._norms[signals], np.arange(len(signals))
-        block = self._square(len(signals))
-        self._fill((block, places, part @ part.T, places), norms, norms)
-        return block
-
     def add(self, outputs: np.ndarray, signals: np.ndarray, weights: np.ndarray) -> None:
-        signals, weights = signals[weights != 0], weights[weights != 0]
         if self.kernel.kernel == "linear":
-            outputs += self.X @ (weights @ self.X[signals])
+            self._add_linear(outputs, signals, weights)
             return
+        signals, weights = signals[weights != 0], weights[weights != 0]
         self._clock += 1
         kept = self._slots[signals] >= 0
         self._add_kept(outputs, signals[kept], weights[kept])

@@ -14,6 +14,7 @@ from detoclass.models.svm_multiclass import Scheme
 from detoclass.models.svm_rows import rows_of
 
 Candidate = dict[str, Any]
+PAIRS_AT_ONCE = 256
 
 
 class Trainer:
@@ -76,21 +77,35 @@ class Trainer:
         return problems
 
     def _held_out_scores(self, kernel: Kernel, path: list[float]) -> np.ndarray:
-        """Scores (candidates, signals, C) along rising C, each machine starting from the last."""
+        """Class scores (candidates, signals, classes) for one kernel and rising values of C."""
         self._rows.use(kernel)
         scores = np.zeros((len(path), len(self._codes), self._scheme.n_classes))
         starts = iter(self._nearest_solved(kernel, path[0]))
+        # Many classes have too many pairs to hold all their outputs at once.
+        batch = max(self._scheme.n_classes, PAIRS_AT_ONCE)
         for held_out, problems in self._folds:
-            f = np.empty((len(path), len(problems), len(held_out)))
-            for index, problem in enumerate(problems):
-                machine, outputs = next(starts, None), None
-                for step, C in enumerate(path):
-                    machine, outputs = train(self._rows, problem, C, machine, outputs)
-                    self._solved.setdefault((kernel, C), []).append(machine)
-                    self.unconverged += not machine.converged
-                    f[step, index] = outputs[held_out] + machine.intercept
-            scores[:, held_out] = [self._scheme.scores(of_candidate.T) for of_candidate in f]
+            for first in range(0, len(problems), batch):
+                f = np.array(
+                    [
+                        self._follow(path, problem, next(starts, None), held_out)
+                        for problem in problems[first : first + batch]
+                    ]
+                )
+                for step in range(len(path)):
+                    scores[step, held_out] += self._scheme.scores(f[:, step].T, first)
         return scores
+
+    def _follow(
+        self, path: list[float], problem: Problem, machine: Machine | None, held_out: np.ndarray
+    ) -> np.ndarray:
+        """Outputs (candidates, held out) along rising C, each machine starting from the last."""
+        f, outputs = np.empty((len(path), len(held_out))), None
+        for step, C in enumerate(path):
+            machine, outputs = train(self._rows, problem, C, machine, outputs)
+            self._solved.setdefault((self._rows.kernel, C), []).append(machine)
+            self.unconverged += not machine.converged
+            f[step] = outputs[held_out] + machine.intercept
+        return f
 
     def _nearest_solved(self, kernel: Kernel, C: float) -> list[Machine]:
         def distance(key: tuple[Kernel, float]) -> float:

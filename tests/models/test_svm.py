@@ -1,6 +1,8 @@
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn
 from scipy.special import expit
@@ -15,7 +17,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from detoclass import limits, splits
 from detoclass.errors import DetoclassError
-from detoclass.models import svm_machine
+from detoclass.models import svm_machine, svm_training
 from detoclass.models.svm import SVMClassifier
 
 FIXED = [
@@ -120,6 +122,13 @@ def test_search_scores_pooled_predictions_of_signatures(monkeypatch, settings, m
     assert results["mean_test_score"][best] == max(results["mean_test_score"])
 
 
+def test_scoring_pairs_in_batches_changes_nothing(monkeypatch):
+    data = recordings(n_classes=5)
+    expected = SVMClassifier(random_state=0).fit(*data).cv_results_
+    monkeypatch.setattr(svm_training, "PAIRS_AT_ONCE", 1)
+    assert SVMClassifier(random_state=0).fit(*data).cv_results_ == expected
+
+
 def test_search_starts_from_the_papers_grid():
     X, y, *_ = recordings()
     gamma = 1 / (2 * 8 * X.std(axis=0).mean() ** 2)
@@ -207,6 +216,18 @@ def test_past_the_memory_budget_the_answer_is_the_same(monkeypatch, fixed, rows,
     assert bool(fits) == (by_libsvm and fixed["kernel"] != "linear" and fixed.get("degree") != 1)
 
 
+def test_fits_on_threads_and_in_reused_memory_equal_fits_alone():
+    X, y, *_ = recordings()
+
+    def scores(rows):
+        return SVMClassifier(random_state=0).fit(X[:rows], y[:rows]).class_scores(X)
+
+    sizes = [360, 200, 300, 250]
+    alone = [scores(rows) for rows in sizes]
+    with ThreadPoolExecutor(4) as threads:
+        np.testing.assert_array_equal(list(threads.map(scores, sizes[::-1])), alone[::-1])
+
+
 def test_a_fit_that_runs_out_of_rounds_says_so(monkeypatch):
     monkeypatch.setattr(svm_machine, "MAX_ROUNDS", 1)
     report = SVMClassifier(random_state=0).fit(*recordings()).fit_report_
@@ -228,6 +249,14 @@ def test_features_that_overflow_the_kernel_are_refused():
     X, y, *_ = recordings()
     with pytest.raises(DetoclassError, match="overflow the poly kernel"):
         SVMClassifier("poly").fit(X * 1e30, y)
+
+
+@pytest.mark.filterwarnings("error")
+def test_column_names_are_checked_without_a_warning():
+    X, y, *_ = recordings(n_classes=2)
+    table = pd.DataFrame(X).add_prefix("band")
+    model = SVMClassifier(**FIXED[0]).fit(table, y)
+    np.testing.assert_array_equal(model.decision_function(table) > 0, model.predict(table))
 
 
 def test_settings_leave_out_inert_keys():
