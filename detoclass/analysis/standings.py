@@ -1,7 +1,7 @@
 """How the models stand in one stratum: Table 1, the best sets compared, and the honest headline."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -117,7 +117,7 @@ class Standings:
     @cached_property
     def comparison(self) -> pd.DataFrame:
         """`model` against `versus`, on their best configurations, their best sets, and all."""
-        choices = {
+        choices: dict[str, Callable[[str], Iterable[int]]] = {
             "best": lambda model: [self.best(model)],
             "best_set": self.best_set,
             "all": self.of,

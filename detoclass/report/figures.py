@@ -32,7 +32,7 @@ def waveforms(examples: Mapping[str, Sequence[Example]]) -> Figure:
             panel.plot(np.repeat(starts / rate, 2), row - 0.45 * trace, color=colour(0), lw=0.6)
     for panel in axes:
         label_rows(panel, list(examples))
-        panel.xaxis.set_major_locator(MaxNLocator(4))
+        panel.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         panel.set_xlabel("time (s)")
     return figure
 
@@ -84,7 +84,8 @@ def densities(points: pd.DataFrame, axis: str, ceiling: float) -> Figure:
 
 def intervals(families: Mapping[str, pd.DataFrame], axis: str) -> Figure:
     """Figs. 5, 8 and 11: each factor's pairs, from columns `pair, diff, lower, upper`."""
-    labels, headings, placed = [], [], []
+    labels: list[str] = []
+    headings, placed = [], []
     for name, pairs in families.items():
         headings.append(len(labels))
         placed.append(pairs.assign(y=len(labels) + 1 + np.arange(len(pairs))))
@@ -108,7 +109,8 @@ def boxes(
     groups: Mapping[str, Mapping[str, np.ndarray]], models: Sequence[str], axis: str
 ) -> Figure:
     """Figs. 9 and 12: under each heading, a box plot for each model, with its values as points."""
-    labels, headings, placed = [], [], []
+    labels: list[str] = []
+    headings, placed = [], []
     for name, samples in groups.items():
         if name:
             headings.append(len(labels))
@@ -171,14 +173,18 @@ def dots(table: pd.DataFrame, models: Sequence[str], axis: str) -> Figure:
     return figure
 
 
+def class_labels(classes: Sequence[str]) -> tuple[list[str], list[str]]:
+    """A confusion matrix's rows and columns, which are numbered where names would not fit."""
+    if max(map(len, classes)) <= 48 // len(classes):
+        return list(classes), list(classes)
+    numbers = [f"({position + 1})" for position in range(len(classes))]
+    return [f"{name} {number}" for name, number in zip(classes, numbers, strict=True)], numbers
+
+
 def confusion(percentages: np.ndarray, classes: Sequence[str]) -> Figure:
-    """True classes in rows. Columns are numbered where the names would not fit under them."""
+    """True classes in rows."""
     size = len(classes)
-    fits = max(map(len, classes)) <= 48 // size
-    numbers = [f"({position + 1})" for position in range(size)]
-    labels = (
-        list(classes) if fits else [f"{name} {n}" for n, name in zip(numbers, classes, strict=True)]
-    )
+    labels, headers = class_labels(classes)
     figure, (panel,) = panels(size * row_height(labels, min(0.45, 3 / size)) + _MARGINS)
     edges = np.arange(size + 1) - 0.5
     panel.pcolormesh(edges, edges, percentages, cmap="Blues", vmin=0, vmax=100, edgecolors="white")
@@ -190,7 +196,7 @@ def confusion(percentages: np.ndarray, classes: Sequence[str]) -> Figure:
                 column, row, text, ha="center", va="center", color=ink, size=min(8, 140 / size)
             )
     label_rows(panel, labels)
-    panel.set_xticks(range(size), classes if fits else numbers, size=min(8, 110 / size))
+    panel.set_xticks(range(size), headers, size=min(8, 110 / size))
     panel.tick_params(length=0)
     panel.spines["bottom"].set_visible(False)
     panel.set(xlabel="predicted class", ylabel="true class")
@@ -198,4 +204,4 @@ def confusion(percentages: np.ndarray, classes: Sequence[str]) -> Figure:
 
 
 def _key(style: int, line: str) -> Line2D:
-    return Line2D([], [], color=colour(style), marker=marker(style), ls=line)  # type: ignore[arg-type]
+    return Line2D([], [], color=colour(style), marker=marker(style), ls=line)

@@ -145,6 +145,9 @@ def _which_model(standings: Standings, words: Wording) -> Iterator[str]:
         ]
         if not math.isnan(p):
             text += f" The paper’s test, which treats runs as independent, gives {p_clause(p)}."
+    winner = standings.table["model"][standings.best()]
+    if standings.accuracy.max() > standings.accuracy[standings.best(first)]:
+        text += f" The single best configuration, however, is {winner}’s."
     if rest:
         text += f" Then: {listing(f'{model} at {words.value(means[model])}' for model in rest)}."
     yield text
@@ -158,8 +161,8 @@ def _what_matters(effects: Effects, words: Wording, model: str) -> str:
     terms.sort(key=lambda term: -shares[":".join(term)])
     opening = f"For {model}, " if model else f"For {words.response}, "
     if not terms:
-        return f"{opening}no setting has a significant effect at {words.risk}."
-    parts = []
+        return f"{opening}no term has a significant effect at {words.risk}."
+    parts: list[str] = []
     for term in terms[:_MOST_NAMED]:
         name = ":".join(term)
         detail = f"{shares[name]:.0%}" if shares[name] >= 0.01 else "under 1%"

@@ -1,4 +1,4 @@
-"""A table as LaTeX, for \\input in a document that loads booktabs and longtable."""
+"""A table as LaTeX, for \\input in a document that loads array, booktabs and longtable."""
 
 import re
 
@@ -6,6 +6,7 @@ from detoclass.report.document import Table
 
 _ROWS_ON_A_PAGE = 40
 _WIDE_TEXT = 36
+_WRAPPING = r">{\raggedright\arraybackslash}p{0.42\linewidth}"
 _ESCAPES = str.maketrans(
     {sign: f"\\{sign}" for sign in "&%$#_{}"}
     | {sign: f"{{{sign}}}" for sign in "[]*`"}
@@ -32,8 +33,8 @@ def as_latex(table: Table, stamp: str = "") -> str:
     cells = table.cells
     columns = "r" * (cells.shape[1] - table.labels)
     for position in reversed(range(table.labels)):
-        is_wide = max(map(len, cells.iloc[:, position]), default=0) > _WIDE_TEXT
-        columns = (r"p{0.36\linewidth}" if is_wide else "l") + columns
+        is_wide = any(len(text) > _WIDE_TEXT and " " in text for text in cells.iloc[:, position])
+        columns = (_WRAPPING if is_wide else "l") + columns
     header, *body = (
         " & ".join(escape(str(cell)) for cell in row) + r" \\"
         for row in (cells.columns, *cells.itertuples(index=False))
@@ -46,7 +47,7 @@ def as_latex(table: Table, stamp: str = "") -> str:
         lines += [*head, r"\endhead", *body, r"\bottomrule", r"\end{longtable}"]
         lines = [r"\begingroup\footnotesize", *lines, r"\endgroup"]
     else:
-        lines = [r"\begin{table}[htbp]", r"\centering\footnotesize", caption]
+        lines = [r"\begin{table}[htbp]", r"\centering\footnotesize", caption, r"\smallskip"]
         lines += [rf"\begin{{tabular}}{{{columns}}}", *head, *body, r"\bottomrule"]
         lines += [r"\end{tabular}", r"\end{table}"]
-    return "\n".join([r"% Needs \usepackage{booktabs,longtable}", *lines, ""])
+    return "\n".join([r"% Needs \usepackage{array,booktabs,longtable}", *lines, ""])

@@ -31,11 +31,12 @@ _RUNS = {"best": "best of each", "best_set": "best sets", "all": "all"}
 
 
 def best_results(analysis: Analysis, words: Wording) -> Iterator[Block]:
-    yield (
-        "A model’s best set is the configurations that Tukey’s test cannot separate from its best "
-        f"at {words.risk}. The median is that set’s. Both figures were picked on test scores, so "
-        "both are optimistic."
-    )
+    if any(len(one.table) > len(one.models) for one in analysis.standings):
+        yield (
+            "A model’s best set is the configurations that Tukey’s test cannot separate from its "
+            f"best at {words.risk}. The median is that set’s. Both figures were picked on test "
+            "scores, so both are optimistic."
+        )
     rows = [
         [
             standings.stratum.name,
@@ -52,7 +53,7 @@ def best_results(analysis: Analysis, words: Wording) -> Iterator[Block]:
     interval = f"{words.confidence} interval"
     columns = ["split", "model", "best set", "best", interval, "median", interval]
     cells = pd.DataFrame(rows, columns=columns)
-    note = " ".join(dict.fromkeys(map(interval_note, analysis.standings)))
+    note = interval_note(*analysis.standings)
     yield Table("summary", f"Best and median {words.response}", cells, 2, note, brief=cells)
     for standings in analysis.standings:
         if len(standings.table) > len(standings.models):

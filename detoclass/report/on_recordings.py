@@ -20,15 +20,15 @@ _CLASSES_DRAWN = 30
 _CLASSES_IN_A_TABLE = 10
 _SIGNATURES_LISTED = 15
 _EXAMPLES = 3
-_NEEDS_STUDY = "This needs the accuracy of a study folder, not a table: analyze results=FOLDER."
+_NEEDS_STUDY = "This needs predictions: analyze a study folder, with response=accuracy."
 
 
 def leak(analysis: Analysis, words: Wording) -> Iterator[Block]:
     if not analysis.leaks:
         splits = [one.stratum.split for one in analysis.standings if one.stratum.split != "random"]
-        grouped = splits[0] if splits and splits[0] else "by_day"
+        split = splits[0] if splits and splits[0] else "by_day"
         text = "No configuration was run under both a random and a grouped split."
-        yield Gap(text, f"split={grouped},random")
+        yield Gap(text, f"split={split},random")
         return
     yield (
         "A random split lets a model recognise the day or the place instead of the source. The "
@@ -126,13 +126,14 @@ def _confusions(standings: Standings, outcomes: Outcomes) -> Iterator[Block]:
                 f"confusion {name}", caption, partial(figures.confusion, 100 * shares, classes)
             )
         if len(classes) <= _CLASSES_IN_A_TABLE:
+            labels, headers = figures.class_labels(classes)
             rows = [
-                [label, *map(percent, row), f"{total:,.0f}"]
-                for label, row, total in zip(classes, shares, totals, strict=True)
+                [label, *(f"{100 * share:.0f}" for share in row), f"{total:,.0f}"]
+                for label, row, total in zip(labels, shares, totals, strict=True)
             ]
-            cells = pd.DataFrame(rows, columns=["true class", *classes, "signatures"])
+            cells = pd.DataFrame(rows, columns=["true class", *headers, "n"])
             caption = f"Confusion matrix of {about}"
-            note = "Columns are the predicted classes."
+            note = "Columns are the predicted classes, as a percentage of the row’s n signatures."
             yield Table(f"confusion {model} {name}", caption, cells, note=note, folded=True)
     if len(classes) > _CLASSES_IN_A_TABLE:
         yield "Every model’s confusion matrix is in confusion.csv."
@@ -152,15 +153,16 @@ def _by_group(
     groups = tables[standings.models[0]]
     accuracy = pd.DataFrame({model: 100 * table["accuracy"] for model, table in tables.items()})
     accuracy.index = groups["group"] + " (n = " + groups["signatures"].astype(str) + ")"
-    weakest = accuracy.iloc[np.argsort(accuracy.mean(axis=1), kind="stable")[:_GROUPS_DRAWN]]
-    which = (
-        f"The {len(weakest)} weakest {column}s" if len(weakest) < len(groups) else f"Each {column}"
-    )
+    largest = accuracy.iloc[groups["signatures"].nlargest(_GROUPS_DRAWN).index]
+    drawn = largest.iloc[np.argsort(largest.mean(axis=1), kind="stable")]
+    which = f"every {column}"
+    if len(drawn) < len(groups):
+        which = f"the {len(drawn)} largest of {len(groups):,} {column}s"
     yield Plot(
         f"groups {name}",
-        f"{which} of {len(groups):,}, for each model’s best configuration under {name}. "
-        f"A {column} is scored over the classes that it has, and n counts its signatures.",
-        partial(figures.dots, weakest, models, words.axis),
+        f"Each model’s best configuration under {name}, on {which}. A {column} is scored over the "
+        "classes that it has, and n counts its signatures.",
+        partial(figures.dots, drawn, models, words.axis),
     )
 
 
@@ -189,7 +191,7 @@ def _hardest(standings: Standings, outcomes: Outcomes) -> Iterator[Block]:
 
 def waveforms(analysis: Analysis, sources: Sources) -> Iterator[Block]:
     strata = {one.stratum.keys.get("dataset_version"): one.stratum for one in analysis.standings}
-    plots = []
+    plots: list[Block] = []
     for version, stratum in strata.items():
         examples: dict[str, list[Example]] = {}
         for example in sources.examples(stratum):

@@ -86,7 +86,7 @@ def _compose(analysis: Analysis, sources: Sources, folder: Path) -> Report:
 def _files(report: Report, figures: str) -> Iterator[tuple[str, bytes | str]]:
     stamp = _SIMULATED if report.simulated else ""
     names: dict[Table | Plot, str] = {}
-    drawings = {}
+    drawings: dict[Plot, str] = {}
     for block in (block for section in report.sections for block in section.blocks):
         if isinstance(block, Table):
             names[block] = _free_name("latex", block.name, "tex", names.values())

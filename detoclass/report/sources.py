@@ -80,7 +80,8 @@ def load(results: Results, response: str = "accuracy", where: str | None = None)
     named = [results] if isinstance(results, str | Path) else results
     paths = [Path(path).expanduser() for path in named] if named else [Study.latest().folder]
     paths = list({path.resolve(): path for path in paths}.values())
-    tables, studies = [], {}
+    tables = []
+    studies: dict[str, Study] = {}
     for path in paths:
         table, stored = _read(path, response)
         tables.append(table)

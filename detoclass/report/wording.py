@@ -135,16 +135,19 @@ def unit(stratum: Stratum) -> str:
     return _UNITS.get(stratum.split, "group")
 
 
-def interval_note(standings: Standings) -> str:
-    if why_not := no_interval(standings):
-        return f"Without intervals: {why_not}."
-    return f"Intervals are by the jackknife over {unit(standings.stratum)}s."
+def interval_note(*standings: Standings) -> str:
+    units = dict.fromkeys(f"{unit(one.stratum)}s" for one in standings if not no_interval(one))
+    notes = [f"Intervals are by the jackknife over {listing(units, 'or')}."] if units else []
+    reasons = dict.fromkeys(filter(None, map(no_interval, standings)))
+    return " ".join(notes + [f"Without intervals: {reason}." for reason in reasons])
 
 
 def no_interval(standings: Standings) -> str:
     """Why the stratum has no jackknife intervals, or "" if it has."""
     if standings.scores is None:
-        return "that takes the predictions stored in a study folder, and response=accuracy"
+        if standings.roles.response != "accuracy":
+            return "stored predictions are used only for accuracy"
+        return "a table, unlike a study folder, holds no predictions"
     label, groups = standings.scores.fewest_groups
     if groups >= FEWEST_FOR_INTERVAL:
         return ""

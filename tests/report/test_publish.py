@@ -218,7 +218,7 @@ def test_latex_compiles_whatever_the_classes_are_called(invent, tmp_path):
     classes = ("<b>50% & $x_1$", r"[a]\b{c}#~^", '*é--"q"|')
     write_report(invent(tmp_path, GRID, classes=classes).folder)
     inputs = [rf"\input{{report/latex/{path.name}}}\clearpage" for path in tmp_path.rglob("*.tex")]
-    preamble = r"\documentclass{article}\usepackage{booktabs,longtable}\begin{document}"
+    preamble = r"\documentclass{article}\usepackage{array,booktabs,longtable}\begin{document}"
     (tmp_path / "all.tex").write_text(preamble + "\n".join(inputs) + r"\end{document}")
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "all.tex"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
