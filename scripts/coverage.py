@@ -22,7 +22,9 @@ from detoclass.analysis.uncertainty import (
 )
 
 CLASSES, FEATURES, FOLDS, REPEATS = 3, 4, 5, 5
-CONFIGURATIONS = 200
+# How far apart each configuration of a sweep sees the classes.
+EQUAL = np.ones(200)
+GRADED = np.linspace(1, 0.4, 12)
 NEW_GROUPS = 1000  # of each class, on which a fitted model's true accuracy is measured
 
 
@@ -126,28 +128,27 @@ def coverage(world, groups_in_class, trials, seed):
     }
 
 
-def selection(world, groups_in_class, trials, seed):
-    """The errors of the raw and the corrected best among equally good configurations.
+def selection(world, groups_in_class, trials, seed, strengths=EQUAL):
+    """The errors of the raw and the corrected best of a sweep.
 
     The truth of a dataset is the accuracy on new groups of the configuration that was picked.
     """
     rng = np.random.default_rng([seed, groups_in_class])
-    strengths = np.ones(CONFIGURATIONS)
     truths, raw, corrected = [], [], []
     for number in range(trials):
         trial = cross_validate(world, groups_in_class, strengths, rng)
         accuracies = [each.estimate for each in accuracy_intervals(trial.scores)]
-        picked = trial.centroids[[np.argmax(accuracies)]]
-        truths.append(accuracy_on_new_groups(world, strengths[:1], picked, rng)[0])
+        pick = [np.argmax(accuracies)]
+        truths.append(accuracy_on_new_groups(world, strengths[pick], trial.centroids[pick], rng)[0])
         raw.append(max(accuracies))
         corrected.append(expected_best(trial.scores, seed=number))
     errors = np.array([each.estimate for each in corrected]) - truths
     return {
-        "truth": np.mean(truths),
         "raw": np.mean(raw) - np.mean(truths),
         "corrected": errors.mean(),
         "standard_error": errors.std(ddof=1) / np.sqrt(trials),
-        "covered": np.nan if np.isnan(corrected[0].lower) else covered(corrected, np.array(truths)),
+        "width": np.mean([each.upper - each.lower for each in corrected]),
+        "covered": covered(corrected, np.array(truths)),
     }
 
 
@@ -163,33 +164,36 @@ def print_header(*names):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--trials", type=int, default=500, help="datasets for a row of coverage")
-    parser.add_argument("--sweeps", type=int, default=100, help="datasets for a row of selection")
+    parser.add_argument("--trials", type=int, default=1000, help="datasets for a row of coverage")
+    parser.add_argument("--sweeps", type=int, default=150, help="datasets for a row of selection")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
 
-    print_header(
-        "World", "Groups a class", "Truth", "Width", "Covers accuracy", "Covers difference"
-    )
+    print_header("World", "Groups", "Truth", "Width", "Covers accuracy", "Covers difference")
     for world in WORLDS:
-        for groups in (3, 4, 8, 20):
+        for groups in (3, 8, 20):
             found = coverage(world, groups, options.trials, options.seed)
             print_row(world.name, groups, *(f"{100 * value:.1f}" for value in found.values()))
 
-    print_header(
-        "World", "Groups a class", "Truth", "Raw bias", "Corrected bias", "Removed", "Covers"
-    )
-    for world in WORLDS[:2]:
-        for groups in (2, 4, 8, 20):
-            found = selection(world, groups, options.sweeps, options.seed)
+    print_header("World", "Sweep", "Groups", "Raw bias", "Corrected", "Removed", "Width", "Covers")
+    for world, sweep, strengths in (
+        (WORLDS[0], "200 equal", EQUAL),
+        (WORLDS[1], "200 equal", EQUAL),
+        (WORLDS[1], "12 graded", GRADED),
+    ):
+        for groups in (2, 3, 8, 20):
+            found = selection(world, groups, options.sweeps, options.seed, strengths)
             print_row(
                 world.name,
+                sweep,
                 groups,
-                f"{100 * found['truth']:.1f}",
                 f"{100 * found['raw']:+.1f}",
                 f"{100 * found['corrected']:+.1f} ± {100 * found['standard_error']:.1f}",
                 f"{1 - found['corrected'] / found['raw']:.0%}",
-                "no interval" if np.isnan(found["covered"]) else f"{100 * found['covered']:.0f}",
+                *(
+                    "none" if np.isnan(found["width"]) else f"{100 * found[key]:.0f}"
+                    for key in ("width", "covered")
+                ),
             )
 
 

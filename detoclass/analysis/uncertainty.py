@@ -107,16 +107,8 @@ def accuracy_intervals(scores: GroupedScores, level: float = 0.95) -> list[Inter
     """Each run's normalized accuracy, with a delete-one-group jackknife interval on the logit."""
     _check_level(level)
     cells = scores._cells
-    accuracy = cells.accuracies()
-    if not _supports_interval(scores):
-        return [Interval(float(value), np.nan, np.nan) for value in accuracy]
-    # The logit's slope carries the error over, since a group's removal may leave exactly 0 or 1.
-    inside = np.clip(accuracy, _NEGLIGIBLE, 1 - _NEGLIGIBLE)
-    reach = _jackknife_reach(cells, cells.right, level) / (inside * (1 - inside))
-    limits = _allow_for_unseen(
-        cells, accuracy, expit(logit(inside) - reach), expit(logit(inside) + reach), level
-    )
-    return [Interval(*row) for row in np.column_stack([accuracy, *limits]).tolist()]
+    reach = _jackknife_reach(cells, cells.right, level)
+    return _logit_intervals(cells, cells.accuracies(), reach, level)
 
 
 def difference_interval(
@@ -129,58 +121,56 @@ def difference_interval(
     cells = scores._cells
     gap = cells.right[list(first)].mean(axis=0) - cells.right[list(second)].mean(axis=0)
     estimate = float(gap @ cells.weights(np.ones(len(gap))))
-    if not _supports_interval(scores):
-        return Interval(estimate, np.nan, np.nan)
     reach = float(_jackknife_reach(cells, gap[None], level)[0])
     if reach < _NEGLIGIBLE:
         reach = _unseen_share(cells, level)
-    return Interval(estimate, max(estimate - reach, -1.0), min(estimate + reach, 1.0))
+    return Interval(estimate, *np.clip([estimate - reach, estimate + reach], -1, 1).tolist())
 
 
 def expected_best(scores: GroupedScores, level: float = 0.95, seed: int = 0) -> Interval:
     """The accuracy to expect on new groups from picking the best run (Tsamardinos et al. 2018).
 
     Each bootstrap draw of the groups picks a run in the bag and scores it out of the bag. The
-    limits are percentiles of those scores. The estimate too is NaN where the groups cannot be
-    divided so that both parts hold every class.
+    interval has the jackknife error of the runs picked. The estimate too is NaN where the groups
+    cannot be divided so that both parts hold every class.
     """
     _check_level(level)
     cells = scores._cells
-    if len(cells.right) == 1:
+    accuracies = cells.accuracies()
+    if len(accuracies) == 1:
         return accuracy_intervals(scores, level)[0]
-    outcomes, picks, out_of_bag_total = [], [], np.zeros(len(cells.right))
+    picks, out_of_bag_totals = np.zeros((2, len(accuracies)))
+    picked_total = 0.0
     for counts in _bags(cells, np.random.default_rng(seed)):
         in_bag = cells.weights(counts) @ cells.right.T
         out_of_bag = cells.weights(counts == 0) @ cells.right.T
         best = in_bag >= in_bag.max(axis=1, keepdims=True) - _NEGLIGIBLE
-        pick = sparse.csr_array(best / best.sum(axis=1, keepdims=True))  # ties share the pick
-        outcomes.append(pick.multiply(out_of_bag).sum(axis=1))
-        picks.append(pick)
-        out_of_bag_total += out_of_bag.sum(axis=0)
-    if not picks:
+        pick = best / best.sum(axis=1, keepdims=True)  # ties share the pick
+        picks += pick.sum(axis=0)
+        out_of_bag_totals += out_of_bag.sum(axis=0)
+        picked_total += np.sum(pick * out_of_bag)
+    draws = picks.sum()
+    if not draws:
         return Interval(np.nan, np.nan, np.nan)
-    outcome = np.concatenate(outcomes)
     # Few groups are out of the bag, which gives small ones more weight than eq. 16 does. Centring
     # each run on its own accuracy removes that, and leaves only the effect of the picking.
-    accuracies = cells.accuracies()
-    outcome += sparse.vstack(picks) @ (accuracies - out_of_bag_total / len(outcome))
-    estimate = float(np.clip(outcome.mean(), 0, accuracies.max()))
-    if not _supports_interval(scores):
-        return Interval(estimate, np.nan, np.nan)
-    lower, upper = np.quantile(np.clip(outcome, 0, 1), [(1 - level) / 2, (1 + level) / 2])
-    lower, upper = _allow_for_unseen(cells, np.asarray(estimate), lower, upper, level)
-    return Interval(estimate, float(lower), float(upper))
+    estimate = (picked_total + picks @ (accuracies - out_of_bag_totals / draws)) / draws
+    reach = np.sqrt(picks @ _jackknife_reach(cells, cells.right, level) ** 2 / draws)
+    return _logit_intervals(cells, np.clip([estimate], 0, accuracies.max()), reach, level)[0]
 
 
 def _jackknife_reach(cells: _Cells, right: np.ndarray, level: float) -> np.ndarray:
     """t × the jackknife standard error of eq. 16, for each row of `right` (rows, cells)."""
+    fewest = cells.groups_in_class.min()
+    if fewest < FEWEST_FOR_INTERVAL:
+        return np.full(len(right), np.nan)
     class_sizes = (cells.size @ cells.by_class)[cells.label]
     recalls = (right @ cells.by_class)[:, cells.label] / class_sizes
     # Deleting a cell moves its class's recall by this much; a group's cells are deleted together.
     moves = (recalls * cells.size - right) / (class_sizes - cells.size)
     shifts = moves @ cells.by_group / len(cells.classes)
     error = np.sqrt((shifts.shape[1] - 1) * shifts.var(axis=1))
-    return stdtrit(cells.groups_in_class.min() - 1, (1 + level) / 2) * error
+    return stdtrit(fewest - 1, (1 + level) / 2) * error
 
 
 def _unseen_share(cells: _Cells, level: float) -> float:
@@ -192,18 +182,19 @@ def _unseen_share(cells: _Cells, level: float) -> float:
     return float(1 - ((1 - level) / 2) ** (1 / effective_groups))
 
 
-def _allow_for_unseen(
-    cells: _Cells, accuracy: np.ndarray, lower: np.ndarray, upper: np.ndarray, level: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Widen limits that are narrow only because no group, or hardly any, went wrong (or right).
-
-    No run gets a higher lower limit than a perfect one, and likewise at 0.
-    """
-    unseen = _unseen_share(cells, level)
-    no_spread = upper - lower < 1000 * _NEGLIGIBLE
+def _logit_intervals(
+    cells: _Cells, accuracy: np.ndarray, reach: np.ndarray, level: float
+) -> list[Interval]:
+    """Intervals that are symmetric on the logit scale, from their `reach` on the plain one."""
+    # The logit's slope carries the reach over, since a group's removal may leave exactly 0 or 1.
+    inside = np.clip(accuracy, _NEGLIGIBLE, 1 - _NEGLIGIBLE)
+    logit_reach = reach / (inside * (1 - inside))
+    lower, upper = expit(logit(inside) - logit_reach), expit(logit(inside) + logit_reach)
+    # Groups that all agree say little of those not seen. No run is surer than a perfect one.
+    unseen, no_spread = _unseen_share(cells, level), reach < _NEGLIGIBLE
     lower = np.where(no_spread, accuracy * (1 - unseen), np.minimum(lower, 1 - unseen))
     upper = np.where(no_spread, accuracy + (1 - accuracy) * unseen, np.maximum(upper, unseen))
-    return np.minimum(lower, accuracy), np.maximum(upper, accuracy)
+    return [Interval(*row) for row in np.column_stack([accuracy, lower, upper]).tolist()]
 
 
 def _bags(cells: _Cells, rng: np.random.Generator) -> Iterator[np.ndarray]:
@@ -232,10 +223,6 @@ def _bags(cells: _Cells, rng: np.random.Generator) -> Iterator[np.ndarray]:
 def _summing(codes: np.ndarray) -> sparse.csr_array:
     """The matrix (items, codes) that adds up the items of each code."""
     return sparse.csr_array((np.ones(len(codes)), (np.arange(len(codes)), codes)))
-
-
-def _supports_interval(scores: GroupedScores) -> bool:
-    return scores.fewest_groups[1] >= FEWEST_FOR_INTERVAL
 
 
 def _check_level(level: float) -> None:

@@ -27,11 +27,11 @@ class GaussianClassifier(Classifier):
         How far a class's covariance moves towards the common one, and that towards its diagonal.
         None follows the number of examples, and is 0 where they are ample.
     penalty : float
-        The pull of the generative fit on discriminative training, in examples a class.
+        The pull of the generative fit on discriminative training, in signals a class.
     max_iter : int
         The most quasi-Newton steps.
-    class_weight : "balanced" or None
-        Equal priors and equal weight for the classes, or their shares of the data.
+    class_weight : "balanced", None, or a weight for each class
+        Sets the priors, and the weight of a class in discriminative training.
     random_state
         Unused, since the fit is deterministic.
 
@@ -48,9 +48,9 @@ class GaussianClassifier(Classifier):
         covariance: str = "full",
         training: str = "discriminative",
         shrinkage: float | None = None,
-        penalty: float = 10.0,
+        penalty: float = 1.0,
         max_iter: int = 50,
-        class_weight: str | None = "balanced",
+        class_weight: str | dict[Any, float] | None = "balanced",
         random_state: Any = None,
     ) -> None:
         self.covariance = covariance
@@ -91,7 +91,7 @@ class GaussianClassifier(Classifier):
         X, codes = self._start_fit(X, y, groups, signatures, events)
         self._check_size(*X.shape)
         weights = self._class_weights(codes)
-        priors = weights * np.bincount(codes) / len(codes)
+        priors = weights * np.bincount(codes) / weights[codes].sum()
         fitted, shares = fit_generative(
             X, codes, priors, self.covariance, self.shrinkage, _count_examples(codes, signatures)
         )

@@ -27,8 +27,8 @@ class GMMClassifier(Classifier):
         The share of each feature's variance in the training data that every component gets added.
     max_iter : int
         The most steps of expectation-maximisation.
-    class_weight : "balanced" or None
-        Equal priors, or the classes' shares of the data.
+    class_weight : "balanced", None, or a weight for each class
+        The priors are the classes' weighted shares of the data.
     random_state
         Seeds the k-means start.
 
@@ -46,7 +46,7 @@ class GMMClassifier(Classifier):
         covariance: str = "diag",
         smoothing: float = 0.1,
         max_iter: int = 100,
-        class_weight: str | None = "balanced",
+        class_weight: str | dict[Any, float] | None = "balanced",
         random_state: Any = None,
     ) -> None:
         self.n_components = n_components
