@@ -35,7 +35,8 @@ class SVMClassifier(Classifier):
     C : the weight of the hinge loss in eq. 1.
     gamma : γ of the RBF kernel.
     degree, coef0 : p and r of the polynomial kernel, which has no γ.
-    class_weight : "balanced" gives every class the same total weight; None, every signal.
+    class_weight : "balanced" gives every class the same total weight; None, every signal. A
+        dict gives the weight of a signal of each class, in the search's score too.
     random_state : seeds the inner folds.
 
     Attributes
@@ -116,7 +117,12 @@ class SVMClassifier(Classifier):
         units = np.arange(len(X))
         if signatures is not None:
             units = np.unique(np.asarray(signatures), return_inverse=True)[1]
-        trainer = Trainer(X, codes, self.kernel, self._scheme(), self._class_weights, fold, units)
+        importance = np.ones(len(self.classes_))
+        if isinstance(self.class_weight, dict):  # Or the search would undo the weights.
+            importance = self._class_weights(codes) * np.bincount(codes)
+        trainer = Trainer(
+            X, codes, self.kernel, self._scheme(), self._class_weights, fold, units, importance
+        )
 
         accuracy = self._choose(X, trainer, n_folds)
         machines = trainer.refit(self.best_params_)

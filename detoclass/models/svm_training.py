@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from detoclass.metrics import average_signals, confusion_matrix, normalized_accuracy
+from detoclass.metrics import average_signals, confusion_matrix, recalls
 from detoclass.models.svm_kernel import Kernel
 from detoclass.models.svm_machine import Machine, Problem, train
 from detoclass.models.svm_multiclass import Scheme
@@ -21,7 +21,8 @@ class Trainer:
     """One training set, whose Gram matrix all candidates, folds and machines share.
 
     `fold` gives the inner fold in which each signal is held out, or −1. `class_weights` maps the
-    codes of a training part to the weight of each class.
+    codes of a training part to the weight of each class. `importance` weighs each class's recall in
+    a candidate's score, which is eq. 16 when all are equal.
     """
 
     def __init__(
@@ -33,9 +34,11 @@ class Trainer:
         class_weights: Callable[[np.ndarray], np.ndarray],
         fold: np.ndarray,
         signatures: np.ndarray,
+        importance: np.ndarray,
     ) -> None:
         self._rows = rows_of(X, kernel)
         self._codes, self._scheme, self._class_weights = codes, scheme, class_weights
+        self._importance = importance
         self._tested = np.flatnonzero(fold >= 0)
         self._signatures = signatures[self._tested]
         self._folds = [
@@ -122,4 +125,6 @@ class Trainer:
     def _accuracy(self, scores: np.ndarray) -> float:
         means, first = average_signals(scores[self._tested], self._signatures)
         true = self._codes[self._tested[first]]
-        return normalized_accuracy(confusion_matrix(true, means.argmax(axis=1), means.shape[1]))
+        recall = recalls(confusion_matrix(true, means.argmax(axis=1), means.shape[1]))
+        tested = ~np.isnan(recall)
+        return float(np.average(recall[tested], weights=self._importance[tested]))

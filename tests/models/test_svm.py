@@ -182,9 +182,7 @@ def test_groups_and_signatures_survive_pipeline_and_grid_search(monkeypatch):
     assert seen == [(6, True)] * 6 + [(9, True)]
 
 
-@parametrize_with_checks(
-    [SVMClassifier(), SVMClassifier("linear", "ova"), SVMClassifier("poly", degree=2, coef0=1)]
-)
+@parametrize_with_checks([SVMClassifier(), SVMClassifier("linear", "ova"), SVMClassifier("poly")])
 def test_estimator_contract(estimator, check):
     check(estimator)
 
