@@ -51,5 +51,5 @@ def test_the_configuration_page_names_every_key():
     page = text(ROOT / "docs/configuration.md")
     files = [path for path in BUILT_IN.rglob("*.yaml") if path.parent.name != "sweep"]
     keys = {key for path in files for key, _, _ in settings(path)} - {"defaults"}
-    assert [key for key in sorted(keys) if not re.search(rf"[`.]{key}`", page)] == []
+    assert [key for key in sorted(keys) if not re.search(rf"[`.]{re.escape(key)}`", page)] == []
     assert [path.stem for path in BUILT_IN.glob("sweep/*") if f"`{path.stem}`" not in page] == []

@@ -10,15 +10,7 @@ from detoclass.files import check_output
 
 def run(config: dict) -> int:
     data = config["data"]
-    for key in ("manifest", "sample_rate"):
-        if data[key] is not None:
-            raise DetoclassError(
-                f"synth makes new recordings at {RATE} Hz, so data.{key} does not apply. "
-                "Leave it out."
-            )
-    if not config["out"]:
-        raise DetoclassError("out is empty. Name a folder, as in out=simulated.")
-    folder = Path(config["out"]).expanduser()
+    folder = Path(config["out"])
     if folder.exists() and not folder.is_dir():
         raise DetoclassError(
             f"{folder} is a file, and a folder is to go there. Choose another `out`."

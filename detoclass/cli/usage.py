@@ -9,7 +9,7 @@ from detoclass.catalog import BUILT_IN, Catalog
 from detoclass.errors import DetoclassError
 
 COMMANDS = ("train", "analyze", "predict", "detect", "segment", "check", "synth")
-_SETTING = re.compile(r"^([A-Za-z]\w*): *(.+?)(?: +# *(.*))?$", re.MULTILINE)
+_SETTING = re.compile(r"^( *)([A-Za-z]\w*):(?: +(.+?))?(?: +# *(.*))?$", re.MULTILINE)
 _EXAMPLES = """\
 Try, on simulated data:
   detoclass train sweep=demo
@@ -84,7 +84,14 @@ def complete(prefix: str, parsed_args: argparse.Namespace, **_: object) -> list[
 
 def settings(path: Path) -> list[tuple[str, str, str]]:
     """The key, default and comment of each setting in a config file."""
-    return _SETTING.findall(path.read_text(encoding="utf-8", errors="replace"))
+    found, parent = [], ""
+    text = path.read_text(encoding="utf-8", errors="replace")
+    for indent, key, default, comment in _SETTING.findall(text):
+        if default:
+            found.append((f"{parent}.{key}" if indent else key, default, comment))
+        else:
+            parent = key
+    return found
 
 
 def _chosen(catalog: Catalog, group: str, arguments: Sequence[str]) -> list[str]:
@@ -100,6 +107,6 @@ def _purpose(path: Path) -> str:
 
 def _key_lines(path: Path, prefix: str) -> list[str]:
     return [
-        f"  {f'{prefix}{key}={default}':34} {comment}".rstrip()
+        f"  {prefix + key + '=' + default.replace('???', '(required)'):34} {comment}".rstrip()
         for key, default, comment in settings(path)
     ]

@@ -181,12 +181,13 @@ class _Composer:
 
     def points(self, choices: dict[str, str], own: list[Override]) -> Iterator[Point]:
         base = self._base(choices)
+        required = [key for key, value in flatten(base).items() if value == "???"]
         for values in itertools.product(*(override.values for override in own)):
             config = copy.deepcopy(base)
             chosen = [Override(o.key, (v,), o.adds) for o, v in zip(own, values, strict=True)]
             for override in chosen:
                 _assign(config, override.key, override.values[0])
-            yield Point(_resolve(config, chosen), choices, tuple(chosen))
+            yield Point(_resolve(config, chosen, required), choices, tuple(chosen))
 
 
 def _assign(config: Config, key: str, value: Any) -> None:
@@ -198,11 +199,11 @@ def _assign(config: Config, key: str, value: Any) -> None:
     config[leaf] = value
 
 
-def _resolve(config: Config, chosen: list[Override]) -> Config:
+def _resolve(config: Config, chosen: list[Override], required: list[str]) -> Config:
     """Refuse missing values, and fill in the `${...}` that config files hold."""
     typed = {override.key for override in chosen}
     flat = flatten(config)
-    missing = [f"{key}=..." for key, value in flat.items() if value == "???"]
+    missing = [f"{key}=..." for key in required if flat.get(key) in ("???", None)]
     if missing:
         raise DetoclassError(f"Add {' and '.join(missing)} to the command; --help explains.")
     for key, value in flat.items():

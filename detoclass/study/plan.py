@@ -47,10 +47,14 @@ class Plan:
         return list({id(r.experiment.dataset): r.experiment.dataset for r in self.runs}.values())
 
     def varied(self) -> list[str]:
-        """The settings that tell the runs apart."""
-        keys = dict.fromkeys(key for run in self.runs for key in run.settings)
-        values = {key: {run.settings.get(key) for run in self.runs} - {None} for key in keys}
-        return [key for key in keys if len(values[key]) > 1]
+        """The settings that tell the runs apart, less those that only come with a choice."""
+        values: dict[tuple[str, Any], set[Any]] = {}
+        for run in self.runs:
+            for key, value in run.settings.items():
+                group, dotted, _ = key.partition(".")
+                choice = run.settings.get(group) if dotted else None
+                values.setdefault((key, choice), set()).add(value)
+        return list(dict.fromkeys(key for (key, _), found in values.items() if len(found) > 1))
 
 
 def make_plan(catalog: Catalog, points: Sequence[Point]) -> Plan:

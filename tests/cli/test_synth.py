@@ -33,8 +33,8 @@ def test_synth_writes_nothing_beside_somebody_elses_manifest(cli, tmp_path):
     ("override", "message"),
     [
         ("data.size=3", "data.size=3 is not valid"),
-        ("data.sample_rate=8000", "data.sample_rate does not apply"),
-        ("data.manifest=a.csv", "data.manifest does not apply"),
+        ("data.sample_rate=8000", "no key data.sample_rate"),
+        ("data.manifest=a.csv", "no key data.manifest"),
     ],
 )
 def test_synth_refuses_what_it_cannot_do(cli, tmp_path, override, message):
