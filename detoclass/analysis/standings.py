@@ -152,7 +152,9 @@ def find_standings(
     stratum: Stratum, roles: Roles, in_best_set: pd.Series, outcomes: Outcomes | None, level: float
 ) -> Standings:
     """Average the stratum's runs over seeds, which repeat a configuration on the same data."""
-    runs = stratum.runs
+    runs = stratum.runs.iloc[
+        np.argsort(Factors(stratum.runs).cells(roles.blocks).of_row, stable=True)
+    ]
     key = ("model", *roles.settings)
     if any(runs[block].nunique() > 1 for block in roles.blocks):
         of_run = Factors(runs).cells(key).of_row

@@ -101,5 +101,5 @@ def label_rows(axes: Axes, labels: Sequence[str], headings: Sequence[int] = ()) 
 def legend(figure: Figure, handles: Sequence[Artist], labels: Sequence[str]) -> None:
     names = [wrapped(label) for label in labels]
     longest = max(len(line) for name in names for line in name.split("\n"))
-    columns = max(1, min(len(names), 80 // (longest + 8)))
+    columns = max(1, min(len(names), 90 // (longest + 7)))
     figure.legend(handles, names, loc="outside lower center", ncols=columns)

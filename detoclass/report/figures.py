@@ -46,8 +46,8 @@ def densities(points: pd.DataFrame, axis: str, ceiling: float) -> Figure:
     rows, titles, lines = (list(points[name].cat.categories) for name in places)
     groups = points.groupby(places, observed=True)["value"]
     has_curves = groups.size().max() >= FEWEST_FOR_DENSITY
-    height = len(rows) * row_height(rows, 0.55 if has_curves else 0.32)
-    height += _MARGINS + 0.15 + _LEGEND * (len(lines) > 1)
+    height = len(rows) * row_height(rows, 0.55 if has_curves else 0.25 + 0.04 * len(lines))
+    height += _MARGINS + 0.15 * len(titles) + _LEGEND * (len(lines) > 1)
     figure, axes = panels(height, len(titles), sharex=True, sharey=True)
     # One bandwidth for all, so that a narrow density means a narrow spread and nothing else.
     width = float(np.ptp(points["value"]) or 1) / 30

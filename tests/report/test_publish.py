@@ -74,6 +74,11 @@ def test_figures_follow_from_the_stored_predictions(study, tmp_path):
     assert hard["taken_for"]["audio/000.wav"] == "rocket"
 
 
+def test_the_command_has_the_first_seed_rather_than_a_lucky_one(invent, tmp_path):
+    study = invent(tmp_path, {"seed": [1, 2, 10]}, skill=lambda run: -abs(run["seed"] - 2))
+    assert write_report(study.folder).findings[0].command == "detoclass train seed=1"
+
+
 def test_too_few_groups_are_named_in_place_of_intervals(invent, tmp_path):
     report = write_report(invent(tmp_path, {"model": ["svm", "drbm"]}, days=8).folder)
     assert "still optimistic, because class rpg has only 2 days" in report.findings[0].headline
