@@ -57,8 +57,8 @@ def search(
     new = list(itertools.product(*[(-axis.step, 0, axis.step) for axis in axes]))
     while new:
         scores.update(zip(new, score(new), strict=True))
-        # Equal accuracies can differ by rounding, when the classes' recalls are permuted.
-        best = min(scores, key=lambda point: (-round(scores[point], 12), point))
+        # Accuracies that agree to six places are tied: rounding must not choose the model.
+        best = min(scores, key=lambda point: (-round(scores[point], 6), point))
         new = [point for point in _around(best, axes, list(scores)) if point not in scores]
     return best, scores
 

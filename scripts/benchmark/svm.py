@@ -55,7 +55,7 @@ def refit_best(svc, candidates, outputs, X, y, signatures, tested):
     def rank(index):
         score = accuracy(outputs[index][tested], y[tested], signatures[tested])
         simplicity = [candidates[index].get(key, 0) for key in ("degree", "gamma", "C", "coef0")]
-        return -round(score, 12), simplicity
+        return -round(score, 6), simplicity
 
     return svc(**candidates[min(range(len(candidates)), key=rank)], **OPTIONS).fit(X, y)
 
