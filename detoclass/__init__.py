@@ -21,6 +21,7 @@ _MODULES = {
     "load_model": "pipeline.store",
     "predict": "field.predict",
     "train": "study.runner",
+    "write_report": "report.publish",
 }
 __all__ = list(_MODULES)
 

@@ -4,6 +4,7 @@ A figure that the samples cannot support is NaN.
 """
 
 import math
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,15 +34,15 @@ class VarianceRatio:
 def welch(x: np.ndarray, y: np.ndarray, level: float = 0.95) -> Welch:
     """The mean of `x` minus that of `y`, by the two-sided t-test for unequal variances."""
     diff = float(np.mean(x) - np.mean(y))
-    sizes = np.array([len(x), len(y)])
-    if sizes.min() < 2 or np.ptp(x) == np.ptp(y) == 0:
+    if min(len(x), len(y)) < 2 or np.ptp(x) == np.ptp(y) == 0:
         return Welch(diff)
-    variances = np.array([np.var(x, ddof=1), np.var(y, ddof=1)]) / sizes
-    error = math.sqrt(variances.sum())
-    df = float(variances.sum() ** 2 / np.sum(variances**2 / (sizes - 1)))
-    half = float(special.stdtrit(df, (1 + level) / 2)) * error
-    t = diff / error
-    return Welch(diff, diff - half, diff + half, float(2 * special.stdtr(df, -abs(t))), t, df)
+    from scipy.stats import ttest_ind
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)  # One constant sample is no trouble.
+        test = ttest_ind(x, y, equal_var=False)
+    lower, upper = test.confidence_interval(level)
+    return Welch(diff, *map(float, (lower, upper, test.pvalue, test.statistic, test.df)))
 
 
 def median_p(x: np.ndarray, y: np.ndarray) -> float:

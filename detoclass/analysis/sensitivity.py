@@ -1,12 +1,12 @@
 """Is one model less sensitive to preprocessing? Eq. 17 and the mixed model of section 6.3."""
 
 import math
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy import optimize
 
 from detoclass.analysis.linear import Factors, LinearModel
 from detoclass.analysis.samples import VarianceRatio, f_test
@@ -56,39 +56,30 @@ def mixed_model(
 ) -> MixedModel | None:
     """The REML fit, with a mean for each combination of `fixed` and an intercept for `random`.
 
-    None where the table cannot tell the two variances apart. With the fixed means projected out,
-    the criterion is a function of θ = var_h / var_residual alone, through the eigenvalues of the
-    random term's information matrix.
+    None where the table cannot tell the two variances apart.
     """
     p, h = tuple(fixed), tuple(random)
     model = LinearModel(table, response, [p, h])
-    adjusted = model.adjust([h], [p])
-    if not adjusted.df or math.isnan(model.error_variance):
+    if not model.adjust([h], [p]).df or math.isnan(model.error_variance):
         return None
+    from statsmodels.regression.mixed_linear_model import MixedLM  # Slow to import.
+
     settings, groups = model.factors.cells(p), model.factors.cells(h)
-    df = len(table) - len(settings)
-    information, between = adjusted.information, adjusted.totals**2 / adjusted.information
-
-    def var_residual(theta: float) -> float:
-        return float(model.sum_sq_residual + np.sum(between / (1 + theta * information))) / df
-
-    def criterion(theta: float) -> float:
-        determinants = np.log1p(theta * information).sum() + np.log(settings.counts).sum()
-        return float(determinants + df * (1 + math.log(2 * math.pi * var_residual(theta))))
-
-    start = min(range(-20, 41), key=lambda u: criterion(math.exp(u)))
-    found = optimize.minimize_scalar(
-        lambda u: criterion(math.exp(u)), bounds=(start - 1, start + 1), options={"xatol": 1e-10}
-    )
-    theta = min(0.0, math.exp(found.x), key=criterion)
-    beta = adjusted.directions @ (theta * adjusted.totals / (1 + theta * information))
-    rest = table[response].to_numpy(float) - beta[groups.of_row]
-    alpha = settings.means(rest)
+    values = table[response].to_numpy(float)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # It warns of any small variance, and accuracies' all are.
+        # The gradient methods can stop at a variance of 0 that is not the optimum.
+        fit = MixedLM(values, np.eye(len(settings))[settings.of_row], groups.of_row).fit(
+            method="powell", xtol=1e-9, ftol=1e-14
+        )
+    var_h, rest = float(fit.cov_re[0, 0]), values - fit.fe_params[settings.of_row]
+    # `fit.random_effects` refuses a variance of 0, at which the intercepts are simply 0.
+    beta = groups.means(rest) * var_h / (var_h + fit.scale / groups.counts)
     return MixedModel(
-        var_h=theta * var_residual(theta),
-        var_residual=var_residual(theta),
-        reml_criterion=criterion(theta),
-        alpha=dict(zip(model.factors.levels(p), alpha.tolist(), strict=True)),
+        var_h=var_h,
+        var_residual=float(fit.scale),
+        reml_criterion=-2 * float(fit.llf),
+        alpha=dict(zip(model.factors.levels(p), fit.fe_params.tolist(), strict=True)),
         beta=dict(zip(model.factors.levels(h), beta.tolist(), strict=True)),
-        residuals=rest - alpha[settings.of_row],
+        residuals=rest - beta[groups.of_row],
     )

@@ -2,15 +2,12 @@
 
 from detoclass.cli.terminal import say
 from detoclass.data.dataset import count_of
-from detoclass.errors import DetoclassError
 from detoclass.field.review import SAVED_NAME
 from detoclass.field.segment import segment
 
 
 def run(config: dict) -> int:
     data = config["data"]
-    if data["manifest"] is None:
-        raise DetoclassError("The simulated set has all its onsets. Add data.manifest=YOUR.csv.")
     result = segment(data["manifest"], config["out"], data["sample_rate"])
     for note in result.notes:
         say(note)

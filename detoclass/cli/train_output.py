@@ -128,7 +128,9 @@ def show_failures(plan: Plan, table: pd.DataFrame) -> None:
 
 
 def _show_warnings(plan: Plan) -> None:
-    fits = (fit for run in plan.runs for fit in plan.study.metrics(run.run_id).get("fits", []))
+    fits = [fit for run in plan.runs for fit in plan.study.metrics(run.run_id).get("fits", [])]
+    if stopped := sum(fit.get("converged") is False for fit in fits):
+        say(f"{stopped} fit(s) reached their limit of iterations before converging.")
     raised = pd.Series([warning for fit in fits for warning in fit.get("warnings", [])])
     for warning, count in raised.value_counts().head(3).items():
         say(f"In {count} fit(s) the classifier noted: {warning}")

@@ -146,8 +146,11 @@ def _which_model(standings: Standings, words: Wording) -> Iterator[str]:
         if not math.isnan(p):
             text += f" The paper’s test, which treats runs as independent, gives {p_clause(p)}."
     winner = standings.table["model"][standings.best()]
-    if standings.accuracy.max() > standings.accuracy[standings.best(first)]:
+    tops = [standings.accuracy[standings.best(model)] for model in (first, second)]
+    if standings.accuracy.max() > tops[0]:
         text += f" The single best configuration, however, is {winner}’s."
+    elif are_sets:  # A wide best set lowers a model's mean, so the bests are the other half.
+        text += f" Their single best configurations score {listing(map(words.value, tops))}."
     if rest:
         text += f" Then: {listing(f'{model} at {words.value(means[model])}' for model in rest)}."
     yield text
