@@ -79,6 +79,14 @@ class Split:
     def get_n_splits(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> int:
         return sum(1 for _ in self.split(X, y, groups))
 
+    def get_metadata_routing(self) -> Any:
+        """Ask scikit-learn's metadata routing for `groups`."""
+        from sklearn.utils.metadata_routing import MetadataRequest
+
+        request = MetadataRequest(owner=self)
+        request.split.add_request(param="groups", alias=True)
+        return request
+
     def _count(self, y: ArrayLike, groups: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         """Each row's group code, and the rows (groups, C) of each class in each group."""
         labels, codes = np.asarray(y), number_in_order(y)

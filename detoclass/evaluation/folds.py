@@ -54,32 +54,48 @@ class Folds:
         return Fold(self.repeats, 0, self.labeled, nothing, np.flatnonzero(self.y < 0))
 
 
+class Grouping:
+    """A dataset's rows as `split` groups them, which is the same for every seed."""
+
+    def __init__(self, split: Split, dataset: Dataset) -> None:
+        self.split = split
+        self.classes, self.y = _class_codes(dataset)
+        self.labeled, self.unlabeled = np.flatnonzero(self.y >= 0), np.flatnonzero(self.y < 0)
+        keys = [dataset.groups(column) for column in split.columns]
+        self.names, self.notes = _name_groups(split, dataset, keys, self.labeled)
+        self.groups = number_in_order(self.names)
+        self.keys = [number_in_order(key) for key in (*keys, dataset.digests)]
+        self.has_events = "event" in dataset.table
+        event = [dataset.table["event"].to_numpy(str)] if self.has_events else []
+        self.events = _join([*event, dataset.digests])
+
+    def draw(self, seed: int) -> Folds:
+        split, labeled = self.split, self.labeled
+        labels, names = np.array(self.classes)[self.y[labeled]], self.names[labeled]
+        folds: list[Fold] = []
+        repeat, number, held = 0, 0, 0
+        for train, test in split.split(None, labels, names, seed):
+            usable = self._unlabeled_apart_from(labeled[test])
+            folds.append(Fold(repeat, number, labeled[train], labeled[test], usable))
+            number, held = number + 1, held + len(test)
+            if held == len(labeled):
+                repeat, number, held = repeat + 1, 0, 0
+        notes = self.notes + _describe(split, folds, len(np.unique(self.groups[labeled])))
+        if isinstance(split, ByRange) and self.has_events:
+            notes.append(_heard_in_training(folds, self.events))
+        rows = self.y, self.groups, self.names, self.events
+        return Folds(self.classes, *rows, tuple(folds), tuple(notes))
+
+    def _unlabeled_apart_from(self, test: np.ndarray) -> np.ndarray:
+        rows = self.unlabeled
+        for key in self.keys if len(rows) else ():
+            rows = rows[~np.isin(key[rows], key[test])]
+        return rows
+
+
 def draw_folds(split: Split, dataset: Dataset, seed: int = 0) -> Folds:
     """Draw the folds that all runs with this split and seed share."""
-    classes, y = _class_codes(dataset)
-    labeled, unlabeled = np.flatnonzero(y >= 0), np.flatnonzero(y < 0)
-    keys = [dataset.groups(column) for column in split.columns]
-    names, notes = _name_groups(split, dataset, keys, labeled)
-    keys.append(np.asarray(dataset.digests))
-    values = [np.unique(key, return_inverse=True)[1] for key in keys]
-
-    folds: list[Fold] = []
-    repeat, number, held = 0, 0, 0
-    for train, test in split.split(None, np.array(classes)[y[labeled]], names[labeled], seed):
-        shared = [np.isin(value[unlabeled], value[labeled[test]]) for value in values]
-        usable = unlabeled[~np.any(shared, axis=0)]
-        folds.append(Fold(repeat, number, labeled[train], labeled[test], usable))
-        number, held = number + 1, held + len(test)
-        if held == len(labeled):
-            repeat, number, held = repeat + 1, 0, 0
-
-    has_events = "event" in dataset.table
-    event = dataset.table["event"].to_numpy(str) if has_events else np.full(len(y), "")
-    events = _join([event, keys[-1]])
-    notes += _describe(split, folds, len(set(names[labeled])))
-    if isinstance(split, ByRange) and has_events:
-        notes.append(_heard_in_training(folds, events))
-    return Folds(classes, y, number_in_order(names), names, events, tuple(folds), tuple(notes))
+    return Grouping(split, dataset).draw(seed)
 
 
 def check_unlabeled_groups(split: Split, dataset: Dataset) -> None:

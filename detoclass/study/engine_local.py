@@ -1,6 +1,7 @@
 """`engine=local`: worker processes on this machine, replaced if one dies."""
 
 import contextlib
+import gc
 import multiprocessing
 import multiprocessing.forkserver
 import os
@@ -15,7 +16,12 @@ from detoclass.errors import DetoclassError
 from detoclass.study.engine import Engine, Function, on_worker
 
 _FORKS = "forkserver" in multiprocessing.get_all_start_methods()
-_PRELOADED = ["detoclass.evaluation.tasks", "detoclass.study.engine_local", "detoclass.compiled"]
+_PRELOADED = [
+    "detoclass.evaluation.tasks",
+    "detoclass.models.drbm_training",
+    "detoclass.models.svm_training",
+    "detoclass.study.engine_local",
+]
 
 
 class LocalEngine(Engine):
@@ -82,6 +88,7 @@ def _stop(pool: ProcessPoolExecutor) -> None:
 def _follow_driver() -> None:
     """Leave Ctrl-C to the driver, and end with it however it ends."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.freeze()  # Or each full collection would walk, and so copy, all that was imported.
 
     def watch() -> None:
         multiprocessing.parent_process().join()  # type: ignore[union-attr]

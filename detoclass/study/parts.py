@@ -11,13 +11,13 @@ from sklearn.base import is_classifier
 
 from detoclass.data.dataset import Dataset
 from detoclass.errors import DetoclassError, check_choice
-from detoclass.evaluation.folds import Folds, draw_folds
+from detoclass.evaluation.folds import Folds, Grouping
 from detoclass.models.base import Classifier
 from detoclass.pipeline.classifier import Learner
 from detoclass.preprocessing.base import Preprocessing
 from detoclass.preprocessing.frames import check_size
 from detoclass.segmentation.segment import Segmentation
-from detoclass.splits import Grouped, Split
+from detoclass.splits import Grouped
 from detoclass.study.building import build
 from detoclass.study.grid import Config, flatten
 
@@ -70,10 +70,13 @@ def model_part(config: Config) -> Part[Learner]:
     return Part(Learner(estimator, weight is not None and not weighs), settings, _code(config))
 
 
-def split_part(config: Config, dataset: Dataset, seed: int) -> Part[tuple[Split, Folds]]:
+def grouping(config: Config, dataset: Dataset) -> Grouping:
+    return Grouping(build("split", config), dataset)
+
+
+def split_part(config: Config, dataset: Dataset, grouped: Grouping, seed: int) -> Part[Folds]:
     """The settings give the folds and repeats that were drawn, which may be fewer than asked."""
-    split = build("split", config)
-    folds = draw_folds(split, dataset, seed)
+    split, folds = grouped.split, grouped.draw(seed)
     settings: Config = {
         "folds": len(folds.folds) // folds.repeats,
         "repeats": folds.repeats,
@@ -82,7 +85,7 @@ def split_part(config: Config, dataset: Dataset, seed: int) -> Part[tuple[Split,
     if isinstance(split, Grouped):
         columns = sorted(dataset.column(name) for name in split.columns)
         settings["by"] = columns[0] if len(columns) == 1 else columns
-    return Part((split, folds), settings, _code(config))
+    return Part(folds, settings, _code(config))
 
 
 def _check_foreign(estimator: Any) -> None:

@@ -89,7 +89,7 @@ class _Planner:
 
     def once(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """Runs share equal parts, so that they also share features and folds."""
-        key = (function, *(id(a) if isinstance(a, Dataset) else repr(a) for a in arguments))
+        key = (function, *(repr(a) if isinstance(a, dict) else a for a in arguments))
         if key not in self.built:
             self.built[key] = function(*arguments)
         return self.built[key]
@@ -97,15 +97,16 @@ class _Planner:
     def run(self, point: Point) -> Run:
         config, seed = point.config, point.config["seed"]
         dataset = self.once(_load, config["data"])
+        grouping = self.once(parts.grouping, config["split"], dataset)
         built = {
             "model": self.once(parts.model_part, config["model"]),
             "segmentation": self.once(parts.segmentation_part, config["segmentation"]),
             "preprocessing": self.once(parts.preprocessing_part, config["preprocessing"], dataset),
-            "split": self.once(parts.split_part, config["split"], dataset, seed),
+            "split": self.once(parts.split_part, config["split"], dataset, grouping, seed),
         }
-        learner, segmentation, preprocessing, (split, folds) = (p.value for p in built.values())
+        learner, segmentation, preprocessing, folds = (p.value for p in built.values())
         if learner.uses_unlabeled:
-            self.once(check_unlabeled_groups, split, dataset)
+            check_unlabeled_groups(grouping.split, dataset)
         settings = {group: point.choices[group] for group in CHOICES}
         settings |= {"seed": seed, "data.sample_rate": _cell(float(dataset.rate))}
         for group, part in built.items():
