@@ -1,5 +1,6 @@
 """Every `sh` and `python` block of the manual runs, in page order, in an empty folder."""
 
+import itertools
 import os
 import re
 import subprocess
@@ -25,13 +26,16 @@ def text(page):
 def test_the_examples_run(page, tmp_path):
     write_simulation(tmp_path / "field", size=120)
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    blocks = BLOCK.findall(text(page))
-    shell = "\n".join(code for language, code in blocks if language == "sh")
-    (tmp_path / "snippets.py").write_text(
-        "\n".join(code for language, code in blocks if language == "python"), encoding="utf-8"
-    )
+    # Python blocks that follow one another share their names, as in one script.
+    steps = []
+    for language, blocks in itertools.groupby(BLOCK.findall(text(page)), key=lambda pair: pair[0]):
+        code = "\n".join(code for _, code in blocks)
+        if language == "python":
+            (tmp_path / f"step{len(steps)}.py").write_text(code, encoding="utf-8")
+            code = f"python step{len(steps)}.py"
+        steps.append(code)
     result = subprocess.run(
-        ["bash", "-ec", f"{shell}\npython snippets.py"],
+        ["bash", "-ec", "\n".join(steps)],
         cwd=tmp_path,
         env=os.environ | {"PATH": path},
         capture_output=True,
