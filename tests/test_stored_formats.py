@@ -1,0 +1,30 @@
+"""A study and models as format version 1 stored them. Never regenerate these: migrate."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from detoclass import Study, load_model
+
+STORED = Path(__file__).parent / "fixtures/format-1"
+EXPECTED = json.loads((STORED / "expected.json").read_bytes())
+
+
+@pytest.mark.parametrize("run_id", EXPECTED)
+def test_a_model_gives_the_scores_that_it_gave(run_id):
+    model = load_model(STORED / "study/runs" / run_id)
+    _, scores = model.classify(np.load(STORED / "clip.npy"), 1001.6)
+    assert scores == pytest.approx(EXPECTED[run_id]["scores"], abs=1e-3)
+
+
+def test_the_study_opens_whole_and_takes_more_runs(cli, tmp_path):
+    study = Study(shutil.copytree(STORED / "study", tmp_path / "study"))
+    accuracies = study.table().set_index("run_id")["accuracy"].to_dict()
+    assert accuracies == {run_id: run["accuracy"] for run_id, run in EXPECTED.items()}
+    assert all(len(study.predictions(run_id)) == 20 for run_id in EXPECTED)
+    assert cli("analyze", "results=study").returncode == 0
+    assert cli("train", "data.size=20", "out=study", "engine.workers=1").returncode == 0
+    assert len(study.table()) == len(EXPECTED) + 1
