@@ -18,7 +18,8 @@ class _Announcer(event.Listener):
     told = False
 
     def on_start(self, compiling: event.Event) -> None:
-        if not self.told and compiling.data["dispatcher"].__module__.startswith("detoclass."):
+        module = compiling.data["dispatcher"].__module__ or ""
+        if not self.told and module.startswith("detoclass."):
             self.told = True
             logging.getLogger(__name__).info("Compiling kernels. This happens once per install.")
 

@@ -16,16 +16,29 @@ from detoclass.data.spelling import name_key
 from detoclass.errors import DetoclassError
 from detoclass.splits import ByRange, Predefined, Split, number_in_order
 
+_UNUSED, _TRAIN, _TEST, _UNLABELED = np.arange(4, dtype=np.int8)
+
 
 @dataclass(frozen=True)
 class Fold:
-    """`unlabeled` holds the rows without a label that share no group with `test`."""
+    """Each row's role takes one byte, since a sweep over seeds holds many folds."""
 
     repeat: int
     number: int
-    train: np.ndarray
-    test: np.ndarray
-    unlabeled: np.ndarray
+    roles: np.ndarray
+
+    @property
+    def train(self) -> np.ndarray:
+        return np.flatnonzero(self.roles == _TRAIN)
+
+    @property
+    def test(self) -> np.ndarray:
+        return np.flatnonzero(self.roles == _TEST)
+
+    @property
+    def unlabeled(self) -> np.ndarray:
+        """The rows without a label that share no group with `test`."""
+        return np.flatnonzero(self.roles == _UNLABELED)
 
 
 @dataclass(frozen=True)
@@ -50,8 +63,7 @@ class Folds:
 
     def whole(self) -> Fold:
         """Everything for training and nothing held out, for the final model."""
-        nothing = np.empty(0, dtype=int)
-        return Fold(self.repeats, 0, self.labeled, nothing, np.flatnonzero(self.y < 0))
+        return Fold(self.repeats, 0, np.where(self.y >= 0, _TRAIN, _UNLABELED))
 
 
 class Grouping:
@@ -75,8 +87,10 @@ class Grouping:
         folds: list[Fold] = []
         repeat, number, held = 0, 0, 0
         for train, test in split.split(None, labels, names, seed):
-            usable = self._unlabeled_apart_from(labeled[test])
-            folds.append(Fold(repeat, number, labeled[train], labeled[test], usable))
+            roles = np.full(len(self.y), _UNUSED)
+            roles[labeled[train]], roles[labeled[test]] = _TRAIN, _TEST
+            roles[self._unlabeled_apart_from(labeled[test])] = _UNLABELED
+            folds.append(Fold(repeat, number, roles))
             number, held = number + 1, held + len(test)
             if held == len(labeled):
                 repeat, number, held = repeat + 1, 0, 0

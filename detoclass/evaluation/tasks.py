@@ -72,7 +72,7 @@ def make_task(
         learners,
         signals.take(fold.train),
         signals.take(fold.test),
-        signals.take(fold.unlabeled if wanted else fold.unlabeled[:0]),
+        signals.take(fold.unlabeled if wanted else np.empty(0, dtype=int)),
         y,
         folds.groups,
         folds.events,

@@ -7,10 +7,12 @@ import sys
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+import numpy as np
 from sklearn.base import is_classifier
 
+from detoclass import limits
 from detoclass.data.dataset import Dataset
-from detoclass.errors import DetoclassError, check_choice
+from detoclass.errors import DetoclassError, check_choice, check_number
 from detoclass.evaluation.folds import Folds, Grouping
 from detoclass.models.base import Classifier
 from detoclass.pipeline.classifier import Learner
@@ -90,6 +92,8 @@ def split_part(config: Config, dataset: Dataset, grouped: Grouping, seed: int) -
 
 def _check_foreign(estimator: Any) -> None:
     """Have scikit-learn check the parameters now, as it otherwise would only in `fit`."""
+    for units in np.ravel(getattr(estimator, "hidden_layer_sizes", [])).tolist():
+        check_number("model.hidden_layer_sizes", units, 1, limits.HIDDEN_UNITS, whole=True)
     if hasattr(estimator, "_parameter_constraints"):
         try:
             estimator._validate_params()

@@ -55,6 +55,7 @@ def test_a_failed_run_is_recorded_and_the_rest_go_on(train):
         (["-m", "model.C=1,-1"], "model.C=-1"),
         (["-m", "preprocessing.frames=1,0"], "preprocessing.frames=0"),
         (["model=maxent", "model.C=-1"], "'C'"),
+        (["model=mlp", "model.hidden_layer_sizes=[9,5000]"], "from 1 to 4096"),
         (["model.kernel=rbff"], "rbf"),
         (["split.folds=1"], "from 2 to"),
         (["split=grouped", "split.by=weather"], "weather"),
