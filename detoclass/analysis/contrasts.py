@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from detoclass.analysis.standings import Standings
 from detoclass.analysis.uncertainty import Interval
 
@@ -17,6 +19,14 @@ class Leak:
     in_random: list[int]
     in_grouped: list[int]
     gap: Interval
+
+    @property
+    def random_accuracy(self) -> np.ndarray:
+        return self.random.accuracy[self.in_random]
+
+    @property
+    def grouped_accuracy(self) -> np.ndarray:
+        return self.grouped.accuracy[self.in_grouped]
 
 
 @dataclass(frozen=True)

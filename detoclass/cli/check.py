@@ -6,11 +6,13 @@ from pathlib import Path
 import pandas as pd
 
 from detoclass.cli.terminal import say, show_table
-from detoclass.data.dataset import Dataset, check_sample_rate, count_of, load_dataset, name_some
+from detoclass.data.dataset import Dataset, check_sample_rate, load_dataset
 from detoclass.data.manifest import find_manifest
+from detoclass.data.paths import as_path
 from detoclass.errors import DetoclassError, check_number
 from detoclass.field.check import Findings, check_dataset
 from detoclass.field.draft import draft_manifest
+from detoclass.phrases import count_of, name_some
 
 _WIDEST = 10  # classes side by side
 
@@ -39,7 +41,7 @@ def _manifest(config: dict) -> Path | None:
     given = [path for path in (config["input"], config["data"]["manifest"]) if path is not None]
     if len(given) > 1:
         raise DetoclassError("input and data.manifest both name the data. Give one of them.")
-    source = Path(given[0]).expanduser() if given else None
+    source = as_path("input", given[0]) if given else None
     if source is not None and not source.exists():
         raise DetoclassError(f"{source} does not exist. Check the path.")
     if source is None or not source.is_dir():
@@ -49,7 +51,7 @@ def _manifest(config: dict) -> Path | None:
     if config["out"] is None and (existing := find_manifest(source)):
         say(f"Checking {existing}. To draft a new manifest instead, give out=NAME.csv.\n")
         return existing
-    out = source / "manifest.csv" if config["out"] is None else Path(config["out"]).expanduser()
+    out = source / "manifest.csv" if config["out"] is None else as_path("out", config["out"])
     say("\n".join(draft_manifest(source, out)) + "\n")
     return out
 

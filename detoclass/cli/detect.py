@@ -3,10 +3,10 @@
 import pandas as pd
 from rich.progress import Progress
 
-from detoclass.cli.field_output import show_accuracy, show_counts, show_rows
+from detoclass.cli.field_output import class_tally, show_accuracy, show_rows
 from detoclass.cli.terminal import console, say, show_table
-from detoclass.data.dataset import count_of
 from detoclass.field.detect import detect
+from detoclass.phrases import count_of
 
 
 def run(config: dict) -> int:
@@ -17,7 +17,7 @@ def run(config: dict) -> int:
     facts = table.attrs
     if config["out"] is None and len(table):
         show_rows(table)
-    kinds = f": {show_counts(table['predicted'])}" if "predicted" in table and len(table) else ""
+    kinds = f": {class_tally(table['predicted'])}" if "predicted" in table and len(table) else ""
     say(
         f"Found {count_of(len(table), 'event')} in {_duration(facts['hours'])} of audio "
         f"({count_of(facts['recordings'], 'recording')}){kinds}."

@@ -2,11 +2,10 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from detoclass.cli.terminal import say, show_table
-from detoclass.metrics import recalls
+from detoclass.cli.confusion import show_confusion
+from detoclass.cli.terminal import say
 
 
 def show_rows(table: pd.DataFrame) -> None:
@@ -14,19 +13,14 @@ def show_rows(table: pd.DataFrame) -> None:
     say(table.to_string(index=False, float_format="{:.3f}".format, na_rep="") + "\n")
 
 
-def show_counts(predicted: pd.Series) -> str:
+def class_tally(predicted: pd.Series) -> str:
     return ", ".join(f"{count:,} {name}" for name, count in predicted.value_counts().items())
 
 
 def show_accuracy(facts: dict[str, Any], title: str = "Labelled clips") -> None:
     if "confusion" not in facts:
         return
-    classes, confusion = facts["classes"], np.array(facts["confusion"])
-    rows = [
-        [name, *counts, f"{recall:.1%}"]
-        for name, counts, recall in zip(classes, confusion, recalls(confusion), strict=True)
-        if counts.any()
-    ]
-    show_table(pd.DataFrame(rows, columns=["true \\ predicted", *classes, "recall"]), title)
-    part = f" (over the {len(rows)} of {len(classes)} classes present)" * (len(rows) < len(classes))
+    classes, present = facts["classes"], sum(map(any, facts["confusion"]))
+    show_confusion(classes, facts["confusion"], title)
+    part = f" (over the {present} of {len(classes)} classes present)" * (present < len(classes))
     say(f"\nNormalized accuracy: {facts['accuracy']:.1%}{part}", bold=True)

@@ -1,16 +1,16 @@
 """`detoclass predict`: classify clips with a saved model."""
 
-from detoclass.cli.field_output import show_accuracy, show_counts, show_rows
+from detoclass.cli.field_output import class_tally, show_accuracy, show_rows
 from detoclass.cli.terminal import say
-from detoclass.data.dataset import count_of
 from detoclass.field.predict import predict
+from detoclass.phrases import count_of
 
 
 def run(config: dict) -> int:
     table = predict(**config)
     if config["out"] is None:
         show_rows(table.drop(columns="in_training"))
-    say(f"Classified {count_of(len(table), 'clip')}: {show_counts(table['predicted'])}.")
+    say(f"Classified {count_of(len(table), 'clip')}: {class_tally(table['predicted'])}.")
     show_accuracy(table.attrs)
     for note in table.attrs["notes"]:
         say(note)

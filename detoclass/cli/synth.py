@@ -1,20 +1,15 @@
 """`detoclass synth`: write the simulated dataset."""
 
-from pathlib import Path
-
 from detoclass.cli.terminal import say
+from detoclass.data.paths import as_path, check_folder
 from detoclass.data.simulator import MANIFEST, RATE, write_simulation
-from detoclass.errors import DetoclassError
 from detoclass.files import check_output
 
 
 def run(config: dict) -> int:
     data = config["data"]
-    folder = Path(config["out"])
-    if folder.exists() and not folder.is_dir():
-        raise DetoclassError(
-            f"{folder} is a file, and a folder is to go there. Choose another `out`."
-        )
+    folder = as_path("out", config["out"])
+    check_folder(folder)
     # The manifest is written last, but somebody else's must stop us before any audio is.
     check_output(folder / MANIFEST)
     manifest = write_simulation(folder, data["size"], data["seed"])

@@ -1,6 +1,7 @@
 """One signature's audio. Multichannel arrays are (signals, time) throughout the package."""
 
 import hashlib
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,3 +27,17 @@ class Clip:
         """Equal for identical samples, wherever the event's bounds lie in them."""
         signals = sorted(hashlib.sha256(signal.tobytes()).digest() for signal in self.samples)
         return hashlib.sha256(b"".join(signals)).hexdigest()[:32]
+
+
+def in_batches(clips: Iterable[Clip], samples: int) -> Iterator[list[Clip]]:
+    """`clips` in order, in lists that each end once they hold `samples` over all their signals."""
+    batch: list[Clip] = []
+    size = 0
+    for clip in clips:
+        batch.append(clip)
+        size += clip.samples.size
+        if size >= samples:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

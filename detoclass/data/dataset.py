@@ -18,11 +18,9 @@ from detoclass.data.clip import Clip
 from detoclass.data.excerpts import Excerpt, Problem, read_excerpts
 from detoclass.data.manifest import TIMES, Manifest, read_manifest
 from detoclass.data.signatures import SHARED_COLUMNS, Signature, disagreements, join_rows
-from detoclass.data.spelling import find_column, name_key
+from detoclass.data.spelling import find_column, is_yes, name_key
 from detoclass.errors import DetoclassError, check_number
-
-_PROBLEMS_SHOWN = 50
-_NAMES_SHOWN = 10
+from detoclass.phrases import count_of, list_faults, name_some
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -97,13 +95,15 @@ def load_dataset(
         manifest = read_manifest(manifest)
     excerpts, problems = examine(manifest)
     if problems:
-        raise DetoclassError(_describe(manifest, problems))
+        faults = [manifest.at(line, message) for line, _, message in problems]
+        remedy = "`detoclass check` lists them all." if manifest.written else ""
+        raise DetoclassError(list_faults(faults, "The audio cannot be used", remedy))
     return assemble(manifest, excerpts, sample_rate)
 
 
-def check_sample_rate(sample_rate: float | None) -> None:
+def check_sample_rate(sample_rate: object, key: str = "data.sample_rate") -> None:
     if sample_rate is not None:
-        check_number("data.sample_rate", sample_rate, 1, limits.SAMPLE_RATE)
+        check_number(key, sample_rate, 1, limits.SAMPLE_RATE)
 
 
 def examine(manifest: Manifest) -> tuple[list[Excerpt], list[Problem]]:
@@ -128,11 +128,10 @@ def assemble(manifest: Manifest, excerpts: list[Excerpt], sample_rate: float | N
     rate = float(sample_rate or native_rates.min())
     _check_resampled_size(excerpts, rate)
     left_out = [(excerpt.line, excerpt.name, "silent") for excerpt in silent]
-    flags = table["simulated"].tolist() if "simulated" in table else []
     return Dataset(
         name=manifest.name,
         version=version,
-        simulated=any(flag.lower() in ("yes", "true", "1") for flag in flags),
+        simulated=any(map(is_yes, table.get("simulated", ()))),
         rate=rate,
         table=table,
         lines=lines,
@@ -144,16 +143,6 @@ def assemble(manifest: Manifest, excerpts: list[Excerpt], sample_rate: float | N
         manifest=manifest,
         signatures=signatures,
     )
-
-
-def name_some(names: list, most: int = _NAMES_SHOWN) -> str:
-    """The first few of `names`, and how many more there are."""
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(map(str, names[:most])) + rest
-
-
-def count_of(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
 
 
 def _simulated(sample_rate: float | None, size: int, seed: int) -> Dataset:
@@ -174,19 +163,6 @@ def _simulated(sample_rate: float | None, size: int, seed: int) -> Dataset:
     if all(signature.main.kept is not None for signature in dataset.signatures):
         remove()  # now, so that not even a killed process leaves it behind
     return dataset
-
-
-def _describe(manifest: Manifest, problems: list[Problem]) -> str:
-    messages = [manifest.at(line, message) for line, _, message in problems[:_PROBLEMS_SHOWN]]
-    if len(problems) == 1:
-        return messages[0]
-    if len(problems) > _PROBLEMS_SHOWN:
-        messages.append(f"... and {len(problems) - _PROBLEMS_SHOWN:,} more.")
-        if manifest.written:
-            messages[-1] += " `detoclass check` lists them all."
-    return "\n  ".join(
-        [f"The audio cannot be used until {len(problems):,} faults are put right:", *messages]
-    )
 
 
 def _canonical(manifest: Manifest, signatures: list[Signature]) -> tuple[list[Signature], str]:
@@ -238,9 +214,8 @@ def _notes(
 
     if silent:
         yield f"Left out {count_of(len(silent), 'silent signature')}: {named(silent)}."
-    names = manifest.table["signature"].to_dict() if "signature" in manifest.table else {}
-    gone = {names.get(row.line) or row.line for row in silent}
-    partly = [r for r in excerpts if not r.live.all() and (names.get(r.line) or r.line) not in gone]
+    gone = {manifest.signature_of[row.line] for row in silent}
+    partly = [r for r in excerpts if not r.live.all() and manifest.signature_of[r.line] not in gone]
     if partly:
         dead = sum(int((~excerpt.live).sum()) for excerpt in partly)
         yield f"Left {count_of(dead, 'dead channel')} out of the averages: {named(partly)}."

@@ -14,8 +14,8 @@ from detoclass import limits
 from detoclass.data.audio import AudioError, AudioFile, live_channels
 from detoclass.data.manifest import TIMES, Manifest
 from detoclass.data.spans import Marks, Span, bounds_fault, place
-from detoclass.data.tables import shorten
 from detoclass.errors import DetoclassError
+from detoclass.phrases import shorten
 
 MEMORY_BYTES = 400_000_000  # audio beyond this is decoded again when it is needed
 
@@ -56,6 +56,11 @@ class Excerpt:
             raise DetoclassError(f"{self.name} changed while in use. Run the command again.")
         return samples[self.live]
 
+    def event(self) -> np.ndarray:
+        """The live channels from `span.start` to `span.end`."""
+        span = self.span
+        return self.samples()[:, span.start - span.first : span.end - span.first]
+
 
 class _Row(NamedTuple):
     line: int
@@ -78,9 +83,8 @@ def read_excerpts(manifest: Manifest) -> tuple[list[Excerpt], list[Problem]]:
 def _by_file(manifest: Manifest) -> list[tuple[Path, list[_Row]]]:
     """Rows by the file they point into, however they spell its path."""
     table = manifest.table
-    rates = table["sample_rate"].tolist() if "sample_rate" in table else [""] * len(table)
     times = map(Marks._make, table[list(TIMES)].to_numpy(float).tolist())
-    rows = map(_Row, table.index.tolist(), table["path"].tolist(), times, rates)
+    rows = map(_Row, table.index.tolist(), table["path"].tolist(), times, manifest.stated_rates)
     by_path = defaultdict(list)
     for file, row in zip(manifest.files, rows, strict=True):
         by_path[file].append(row)

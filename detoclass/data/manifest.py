@@ -15,9 +15,12 @@ import pandas as pd
 
 from detoclass import limits
 from detoclass.data.days import unify_days
-from detoclass.data.spelling import column_key, plain_decimal, unify
-from detoclass.data.tables import TABLE_SUFFIXES, read_table, shorten, to_numbers
+from detoclass.data.numbers import plain_decimal, to_numbers
+from detoclass.data.paths import as_path
+from detoclass.data.spelling import column_key, unify
+from detoclass.data.tables import TABLE_SUFFIXES, read_table
 from detoclass.errors import DetoclassError
+from detoclass.phrases import shorten
 
 TIMES = ("start_s", "end_s", "onset_s")
 NAMES = ("label", "day", "range", "event", "signature")
@@ -46,6 +49,17 @@ class Manifest:
         is_generic = self.path.stem.lower() == "manifest"
         return (self.path.resolve().parent.name if is_generic else "") or self.path.stem
 
+    @property
+    def stated_rates(self) -> list[str]:
+        """Each row's `sample_rate`, "" where it has none."""
+        return list(self.table.get("sample_rate", [""] * len(self.table)))
+
+    @functools.cached_property
+    def signature_of(self) -> dict[int, str | int]:
+        """By line, what the rows of one signature share: its name, or else the line itself."""
+        names = self.table.get("signature", [""] * len(self.table))
+        return {line: name or line for line, name in zip(self.table.index, names, strict=True)}
+
     def at(self, line: int, message: str) -> str:
         """`message` with the place it is about."""
         return f"{self.path} line {line}: {message}" if self.written else message
@@ -53,7 +67,7 @@ class Manifest:
 
 def read_manifest(path: str | Path, labels_required: bool = True) -> Manifest:
     """Read the manifest at `path`, or the one in that folder."""
-    path = Path(path).expanduser()
+    path = as_path("data.manifest", path)
     if path.is_dir():
         path = find_manifest(path) or _refuse_folder(path)
     table = read_table(path, ("path", "label") if labels_required else ("path",))

@@ -11,7 +11,7 @@ from detoclass.data.audio import resample
 from detoclass.data.clip import Clip
 from detoclass.data.excerpts import Excerpt, Problem
 from detoclass.data.manifest import Manifest
-from detoclass.data.tables import shorten
+from detoclass.phrases import shorten
 
 # The rows of one signature cannot differ in these.
 SHARED_COLUMNS = ("label", "day", "range", "event")
@@ -67,10 +67,9 @@ class Signature:
 
 def join_rows(manifest: Manifest, excerpts: list[Excerpt]) -> tuple[list[Signature], list[Excerpt]]:
     """The signatures that have a live channel, and one row of each that has none."""
-    names = manifest.table["signature"].to_dict() if "signature" in manifest.table else {}
     members = defaultdict(list)
     for excerpt in excerpts:
-        members[names.get(excerpt.line) or excerpt.line].append(excerpt)
+        members[manifest.signature_of[excerpt.line]].append(excerpt)
     signatures, silent = [], []
     for rows in members.values():
         if live := [excerpt for excerpt in rows if excerpt.digests]:

@@ -4,14 +4,11 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable
-from decimal import Decimal
 
 from detoclass.errors import DetoclassError, suggest
 
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 _LOOK_ALIKES = str.maketrans("‐‑‒–—−‘’“”", "------''\"\"")
-_GROUPED = re.compile(r"[-+]?[0-9]{1,3}([., ])[0-9]{3}(?:\1[0-9]{3})*(?!\1)[.,][0-9]+")
-_DECIMAL = re.compile(r"-?(0|[1-9][0-9]{0,15})[.,][0-9]{1,20}([eE][-+][0-9]{2})?")
 
 
 def tidy(text: str) -> str:
@@ -34,6 +31,10 @@ def column_key(name: str) -> str:
     return re.sub(r"[\s_()\[\]-]+", "_", name_key(name)).strip("_")
 
 
+def is_yes(text: str) -> bool:
+    return text.lower() in ("yes", "true", "1")
+
+
 def find_column(name: str, columns: Iterable[str], source: object) -> str:
     """The one of `columns` that a user means by `name`. `source` names the table in a refusal."""
     columns = list(columns)
@@ -43,20 +44,6 @@ def find_column(name: str, columns: Iterable[str], source: object) -> str:
         if column_key(column) == column_key(str(name)):
             return column
     raise DetoclassError(f"{source} has no column {name}. {suggest(name, columns)}")
-
-
-def plain_decimal(text: str) -> str:
-    """One form for the ways a spreadsheet saves a number: `2,50` is `2.5`. `007` stays text."""
-    number = without_thousands(text)
-    if not _DECIMAL.fullmatch(number):
-        return text
-    return f"{Decimal(number.replace(',', '.')).normalize():f}"
-
-
-def without_thousands(text: str) -> str:
-    """`1.234,5` as `1234,5`. Only a decimal mark after it shows that a mark is a separator."""
-    found = _GROUPED.fullmatch(text)
-    return text.replace(found[1], "") if found else text
 
 
 def unify(values: Iterable[str], respell: Callable[[str], str] = str) -> list[str]:

@@ -8,7 +8,6 @@ import csv
 import datetime
 import io
 import itertools
-import math
 import re
 import statistics
 from collections.abc import Iterable, Iterator, Sequence
@@ -18,9 +17,10 @@ import numpy as np
 import pandas as pd
 
 from detoclass import limits
-from detoclass.data.spelling import column_key, name_key, tidy, without_thousands
+from detoclass.data.spelling import column_key, tidy
 from detoclass.errors import DetoclassError
 from detoclass.files import write_output
+from detoclass.phrases import shorten
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOK_SUFFIXES)
@@ -33,9 +33,6 @@ _HEAD_ROWS = 50
 _FORMULA = re.compile(r"'*[=+\-@\t\r]")
 _NEGATIVE_NUMBER = re.compile(r"-(0|[1-9][0-9]*)(\.[0-9]+)?(e[-+][0-9]+)?")
 _TOTALS = ("total", "totals", "grand total")
-_NO_NUMBER = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-"}
-_NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?")
-_THOUSANDS_OR_DECIMALS = re.compile(r"[-+]?[1-9][0-9]{0,2}([.,])[0-9]{3}")
 
 
 def read_table(path: Path, required: Sequence[str] = ()) -> pd.DataFrame:
@@ -74,30 +71,6 @@ def read_text(path: Path) -> str:
     return re.sub(r"\r\r?\n|\r", "\n", text).removeprefix("\ufeff").removesuffix("\x1a")
 
 
-def to_numbers(column: pd.Series) -> pd.Series:
-    """A column of text as floats, NaN where it is empty. The decimal mark may be a comma."""
-    texts = [name_key(text).replace(" ", "") for text in column.tolist()]
-    # A number such as 0,5 shows what the comma means in 1,234 too.
-    plain = [text for text in texts if not _THOUSANDS_OR_DECIMALS.fullmatch(text)]
-    decimal_marks = {max(".,", key=text.rfind) for text in plain if "." in text or "," in text}
-    numbers = []
-    for line, typed, text in zip(column.index, column.tolist(), texts, strict=True):
-        doubtful = _THOUSANDS_OR_DECIMALS.fullmatch(text)
-        if doubtful and decimal_marks - {doubtful[1]}:
-            raise DetoclassError(
-                f"line {line}: {column.name} {typed} may have decimals or a thousands separator. "
-                "Use one decimal mark throughout the column, and no separator."
-            )
-        number = math.nan if text in _NO_NUMBER else _number(text)
-        if number is None:
-            raise DetoclassError(
-                f"line {line}: {column.name} {shorten(typed)} is not a number. "
-                "Correct it or leave it empty."
-            )
-        numbers.append(number)
-    return pd.Series(numbers, index=column.index, name=column.name, dtype=float)
-
-
 def table_bytes(frame: pd.DataFrame) -> bytes:
     """`frame` in our CSV form: UTF-8, text safe from spreadsheets, floats at full precision."""
     text = io.StringIO()
@@ -121,12 +94,6 @@ def read_stored_table(path: Path, columns: Sequence[str] | None = None) -> pd.Da
     except ValueError as error:
         raise DetoclassError(f"{path} is damaged ({tidy(str(error))}).") from None
     return frame.map(_unescape).rename(columns=_unescape) if b"'" in content else frame
-
-
-def shorten(text: str, length: int = 60) -> str:
-    """A user's text made fit for one line of a message."""
-    text = "".join(letter if letter.isprintable() else " " for letter in text[: length + 1])
-    return text if len(text) <= length else f"{text[:length]}…"
 
 
 def _read_bytes(path: Path) -> bytes:
@@ -251,14 +218,6 @@ def _frame(path: Path, header: Row, rows: Iterable[Row], required: Sequence[str]
         raise DetoclassError(f"{path} line {lines[-1]} is a row of totals. Remove it.")
     columns = {name: [row[at] for row in body] for name, at in named.items()}
     return pd.DataFrame(columns, index=pd.Index(lines, dtype=int), dtype=str)
-
-
-def _number(text: str) -> float | None:
-    scale = 100 if text.endswith("%") else 1
-    text = without_thousands(text.removesuffix("%")).replace(",", ".")
-    if len(text) > 400 or not _NUMBER.fullmatch(text) or math.isinf(float(text)):
-        return None
-    return float(text) / scale
 
 
 def _stored_column(column: pd.Series) -> list[str]:

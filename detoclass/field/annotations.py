@@ -8,9 +8,11 @@ from pathlib import Path
 import pandas as pd
 
 from detoclass import limits
+from detoclass.data.numbers import to_numbers
 from detoclass.data.spelling import column_key
-from detoclass.data.tables import read_table, read_text, shorten, to_numbers
+from detoclass.data.tables import read_table, read_text
 from detoclass.errors import DetoclassError
+from detoclass.phrases import shorten
 
 _BEGIN, _END = "Begin Time (s)", "End Time (s)"
 _AUDACITY_LINE = re.compile(r"\s*-?[0-9][0-9.,]*\t *-?[0-9]")
@@ -70,9 +72,8 @@ def _raven(table: pd.DataFrame) -> list[Annotation]:
     starts, ends = _times(table[_BEGIN], table[_END])
     files = columns.get("begin_file", columns.get("begin_path", blank)).tolist()
     recordings = [re.split(r"[/\\]", file)[-1] for file in files]
-    if (
-        "file_offset_s" in columns
-    ):  # Over a sequence of files, the times run on from one to the next.
+    # Over a sequence of files, the times run on from one to the next.
+    if "file_offset_s" in columns:
         offsets, _ = _times(columns["file_offset_s"], columns["file_offset_s"])
         ends = [
             offset + end - start for offset, start, end in zip(offsets, starts, ends, strict=True)

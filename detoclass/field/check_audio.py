@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from detoclass.data.dataset import Dataset, name_some
+from detoclass.data.dataset import Dataset
 from detoclass.data.excerpts import Excerpt, Problem
+from detoclass.phrases import name_some
 
 _FULL_SCALE = 0.99
 _QUIETEST_LIMIT = 0.1  # below this, equal samples at the peak come from coarse quantization
@@ -18,15 +19,14 @@ _RUN = 3
 def audio_warnings(dataset: Dataset, excerpts: list[Excerpt]) -> Iterator[Problem]:
     """What is odd about `excerpts`, the decoded rows from which `dataset` was made."""
     for excerpt in excerpts:
-        line, name, span = excerpt.line, excerpt.name, excerpt.span
+        line, name = excerpt.line, excerpt.name
         if not excerpt.live.any():
             yield Problem(line, "silent", f"{name} is silent, and is left out.")
             continue
         if not excerpt.live.all():
             dead = name_some((np.flatnonzero(~excerpt.live) + 1).tolist())
             yield Problem(line, "dead channel", f"channel {dead} of {name} is dead, and left out.")
-        event = excerpt.samples()[:, span.start - span.first : span.end - span.first]
-        if count := sum(map(clipped_samples, event)):
+        if count := sum(map(clipped_samples, excerpt.event())):
             yield Problem(line, "clipped", f"{name} is clipped ({count:,} samples).")
     yield from _duplicates(dataset)
     yield from _overlaps(excerpts)

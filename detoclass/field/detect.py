@@ -8,21 +8,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from detoclass import limits
-from detoclass.data.dataset import count_of, name_some
+from detoclass.data.dataset import check_sample_rate
 from detoclass.data.manifest import Manifest, read_manifest
+from detoclass.data.paths import Location, as_path, check_outputs, path_from
 from detoclass.data.tables import write_table
 from detoclass.errors import DetoclassError, check_choice, check_flag, check_number
 from detoclass.field import exports
-from detoclass.field.inputs import (
-    Location,
-    Locations,
-    as_path,
-    check_outputs,
-    list_recordings,
-    open_model,
-    path_from,
-)
+from detoclass.field.inputs import Locations, list_recordings, open_model
 from detoclass.field.recordings import Recording, open_recordings, rate_notes
 from detoclass.field.scan import scan
 from detoclass.field.trigger import Trigger
@@ -35,6 +27,7 @@ from detoclass.field.truth import (
 )
 from detoclass.field.verdicts import describe_model, judge
 from detoclass.files import write_output
+from detoclass.phrases import count_of, name_some
 
 if TYPE_CHECKING:
     from detoclass.pipeline.model import Model
@@ -144,8 +137,7 @@ def _check_settings(
     check_number("tolerance_s", tolerance_s, 0, 60, above=True)
     check_flag("unknown", unknown)
     check_number("block_s", block_s, 0.01, 3600)
-    if sample_rate is not None:
-        check_number("sample_rate", sample_rate, 1, limits.SAMPLE_RATE)
+    check_sample_rate(sample_rate, "sample_rate")
     if labels and out is None:
         raise DetoclassError(f"labels={labels} go in a folder beside `out`. Add out=events.csv.")
     if false_alarms is not None and truth is None:

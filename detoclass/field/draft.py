@@ -10,13 +10,12 @@ import pandas as pd
 
 from detoclass import limits
 from detoclass.data.audio import find_audio
-from detoclass.data.dataset import count_of, name_some
+from detoclass.data.paths import check_outputs, path_from
 from detoclass.data.spelling import name_key
 from detoclass.data.tables import write_table
 from detoclass.errors import DetoclassError
 from detoclass.field.annotations import Annotation, read_annotations
-from detoclass.field.inputs import path_from
-from detoclass.files import check_output
+from detoclass.phrases import count_of, name_some
 
 # What programs and people put after a recording's name to name its annotations.
 _ENDING = re.compile(
@@ -32,7 +31,7 @@ def draft_manifest(folder: str | Path, out: str | Path) -> list[str]:
     folder, out = Path(folder), Path(out)
     if out.suffix.lower() != ".csv":
         raise DetoclassError(f"out={out} is to be the manifest. Give it a name ending in .csv.")
-    check_output(out)
+    check_outputs([out], [])
     recordings = [path.relative_to(folder) for path in find_audio(folder)]
     marked, notes = _match_annotations(folder, recordings)
     if marked:

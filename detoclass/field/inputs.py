@@ -1,27 +1,18 @@
-"""What `predict`, `detect` and `segment` are pointed at: recordings, a model, places to write."""
+"""What `predict` and `detect` are pointed at: recordings and a model."""
 
 import glob
-import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from detoclass.data.audio import AUDIO_SUFFIXES, find_audio
+from detoclass.data.paths import Location, as_path
 from detoclass.errors import DetoclassError
-from detoclass.files import check_output
 
 if TYPE_CHECKING:
     from detoclass.pipeline.model import Model
 
-Location = str | Path
 Locations = Location | Sequence[Location]
-
-
-def as_path(key: str, value: Location) -> Path:
-    """The path given as setting `key`."""
-    if not isinstance(value, str | Path) or value == "":
-        raise DetoclassError(f"{key}={value} is not a path. Name a file or folder.")
-    return Path(os.path.expanduser(value))  # noqa: PTH111  (Path.expanduser raises on ~nobody)
 
 
 def list_recordings(given: Locations) -> list[Path]:
@@ -68,25 +59,3 @@ def rounded_header_note(header: float, rate: float) -> str:
         f"A header that says {header:.10g} Hz was read as the model's {rate:.10g} Hz, which no "
         f"header can hold. If it is exact, add sample_rate={header:.10g}."
     )
-
-
-def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
-    """Before any work, refuse to write over an input, another output or somebody else's file."""
-    taken = {os.path.realpath(path) for path in inputs}
-    for path in outputs:
-        if os.path.realpath(path) in taken:
-            raise DetoclassError(
-                f"{path} is an input or another output of this command. Choose another place."
-            )
-        taken.add(os.path.realpath(path))
-        if not (folder := next(up for up in path.absolute().parents if up.exists())).is_dir():
-            raise DetoclassError(f"{folder} is a file, so {path} cannot go in it. Choose another.")
-        check_output(path)
-
-
-def path_from(folder: Path, file: Path) -> str:
-    """How a manifest in `folder` names `file`: relative, unless they share no folder."""
-    folder, file = folder.resolve(), file.parent.resolve() / file.name
-    if len(folder.parts) > 1 and folder.parts[:2] != file.parts[:2]:
-        return file.as_posix()
-    return Path(os.path.relpath(file, folder)).as_posix()

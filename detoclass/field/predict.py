@@ -9,28 +9,26 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from detoclass import limits
 from detoclass.data.audio import AudioError, audio_info
-from detoclass.data.clip import Clip
-from detoclass.data.dataset import Dataset, count_of, load_dataset, name_some
+from detoclass.data.clip import Clip, in_batches
+from detoclass.data.dataset import Dataset, check_sample_rate, load_dataset
 from detoclass.data.manifest import Manifest, manifest_of_files, read_manifest
+from detoclass.data.paths import Location, as_path, check_outputs
 from detoclass.data.tables import TABLE_SUFFIXES, write_table
-from detoclass.errors import DetoclassError, check_number
+from detoclass.errors import DetoclassError
 from detoclass.field.inputs import (
-    Location,
     Locations,
-    as_path,
-    check_outputs,
     list_recordings,
     open_model,
     rounded_header_note,
     true_rate,
 )
 from detoclass.field.verdicts import cut_around, describe_model, judge, score_table
+from detoclass.phrases import count_of, name_some
 from detoclass.segmentation.methods import Peak
 
 if TYPE_CHECKING:
-    from detoclass.pipeline.model import Model
+    from detoclass.pipeline.model import Cut, Model
 
 _BATCH_SAMPLES = 4_000_000
 _LONG_S = 30
@@ -51,8 +49,7 @@ def predict(
     left out. `attrs` holds `notes` and, given labels, `classes`, `confusion` and `accuracy`.
     `sample_rate` is the true rate of files for which no manifest states one.
     """
-    if sample_rate is not None:
-        check_number("sample_rate", sample_rate, 1, limits.SAMPLE_RATE)
+    check_sample_rate(sample_rate, "sample_rate")
     manifest = _manifest(input)
     outputs = [] if out is None else [as_path("out", out)]
     check_outputs(outputs, [manifest.path, *manifest.files] if outputs else [])
@@ -62,11 +59,12 @@ def predict(
     _check_rates(dataset, model)
     notes += [*dataset.notes, *_long_clips(dataset, model)]
 
-    whole: list[str] = []
-    batches = _batches(dataset, model, notes, whole)
-    scores = np.concatenate([model.scores(batch) for batch in batches])
+    scores, whole = [], []
+    for batch in in_batches(_bounded_clips(dataset, model.cut, notes), _BATCH_SAMPLES):
+        scores.append(model.scores(batch))
+        whole += [clip.digest() for clip in batch]
     known = dataset.table
-    table = pd.concat([known[["path"]], score_table(scores, model.classes)], axis=1)
+    table = pd.concat([known[["path"]], score_table(np.concatenate(scores), model.classes)], axis=1)
     for name in ("signature", "start_s", "onset_s", "label"):
         if name in known and (known[name].notna() & (known[name] != "")).any():
             table[name] = known[name]
@@ -103,8 +101,7 @@ def _with_rates(
     manifest: Manifest, model: "Model", sample_rate: float | None, notes: list[str]
 ) -> Manifest:
     """`manifest` with the true rate of its files. A written one's times follow its own rates."""
-    table = manifest.table
-    rates = table["sample_rate"].tolist() if "sample_rate" in table else [""] * len(table)
+    rates = manifest.stated_rates
     if sample_rate is not None:
         rates = [rate or f"{sample_rate:.12g}" for rate in rates]
     elif not manifest.written and model.rate % 1:
@@ -115,7 +112,7 @@ def _with_rates(
                     rates[position] = repr(model.rate)
                     if (note := rounded_header_note(header, model.rate)) not in notes:
                         notes.append(note)
-    return replace(manifest, table=table.assign(sample_rate=rates))
+    return replace(manifest, table=manifest.table.assign(sample_rate=rates))
 
 
 def _check_rates(dataset: Dataset, model: "Model") -> None:
@@ -144,14 +141,8 @@ def _long_clips(dataset: Dataset, model: "Model") -> Iterator[str]:
         )
 
 
-def _batches(
-    dataset: Dataset, model: "Model", notes: list[str], digests: list[str]
-) -> Iterator[list[Clip]]:
-    """The clips, a few at a time. Where training had bounds and a clip has none, it gets some.
-
-    Each clip's digest is added to `digests` on the way, so that the audio is read once.
-    """
-    cut = model.cut
+def _bounded_clips(dataset: Dataset, cut: "Cut", notes: list[str]) -> Iterator[Clip]:
+    """The clips. Where training had bounds and a clip has none, it gets some."""
     unbounded = dataset.table[["start_s", "end_s"]].isna().all(axis=1).to_numpy()
     unbounded = unbounded & (cut.context_before_s + cut.context_after_s > 0)
     if unbounded.any():
@@ -159,13 +150,5 @@ def _batches(
             f"Bounded {count_of(int(unbounded.sum()), 'clip')} with no start_s or end_s as in "
             f"training: from {cut.before_s:.3g} s before the onset to {cut.after_s:.3g} s after."
         )
-    batch: list[Clip] = []
-    size = 0
     for clip, needs_bounds in zip(dataset.clips(), unbounded, strict=True):
-        if size >= _BATCH_SAMPLES:
-            yield batch
-            batch, size = [], 0
-        batch.append(cut_around(clip, Peak()(clip).start, cut) if needs_bounds else clip)
-        digests.append(clip.digest())
-        size += clip.samples.size
-    yield batch
+        yield cut_around(clip, Peak()(clip).start, cut) if needs_bounds else clip

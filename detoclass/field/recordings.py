@@ -13,11 +13,10 @@ from detoclass.data.tables import TABLE_SUFFIXES
 from detoclass.errors import DetoclassError
 from detoclass.field.inputs import rounded_header_note, true_rate
 from detoclass.field.truth import Truth
+from detoclass.phrases import list_faults
 
 if TYPE_CHECKING:
     from detoclass.pipeline.model import Model
-
-_FAULTS_SHOWN = 50
 
 
 @dataclass(frozen=True)
@@ -52,12 +51,8 @@ def open_recordings(
             continue
         if manifest and truth:
             faults += _bounds_faults(recordings[-1], manifest, truth)
-    if len(faults) > 1:
-        unseen = len(faults) - _FAULTS_SHOWN
-        heading = f"Nothing can be searched until {len(faults):,} faults are put right:"
-        faults = [heading, *faults[:_FAULTS_SHOWN], *[f"... and {unseen:,} more."] * (unseen > 0)]
     if faults:
-        raise DetoclassError("\n  ".join(faults))
+        raise DetoclassError(list_faults(faults, "Nothing can be searched"))
     return recordings
 
 

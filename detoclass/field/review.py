@@ -44,7 +44,7 @@ class Item:
     ) -> Self:
         """The item for the manifest's `row`, on a page that has `n_items`."""
         main, span = signature.main, signature.main.span
-        signals = main.samples()[:, span.start - span.first : span.end - span.first]
+        signals = main.event()
         loudest = signals[np.ptp(signals, axis=1).argmax()].astype(np.float64)
         points, step = outline(loudest, min(_PAGE_POINTS // n_items, _MOST_POINTS))
         points = points - np.median(points)
@@ -78,12 +78,8 @@ def review_page(table: pd.DataFrame, items: list[Item]) -> str:
     """The page that saves `table`, a manifest by line, with a person's decisions about `items`."""
     # The page fills in marked cells of finished CSV text, so that CSV is written in one place.
     # No cell can hold the key, since it is a digest of them all.
-    key = (
-        "detoclass"
-        + hashlib.sha256(
-            table_bytes(table) + repr([item.lines for item in items]).encode()
-        ).hexdigest()[:16]
-    )
+    content = table_bytes(table) + repr([item.lines for item in items]).encode()
+    key = f"detoclass{hashlib.sha256(content).hexdigest()[:16]}"
     marked = table.astype({"onset_s": object, SOURCE: object})
     positions = {line: position for position, item in enumerate(items) for line in item.lines}
     for column, letter in (("onset_s", "o"), (SOURCE, "s")):

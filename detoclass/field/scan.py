@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from detoclass.data.audio import live_channels, read_blocks, resample
-from detoclass.data.clip import Clip
+from detoclass.data.clip import Clip, in_batches
 from detoclass.field.recordings import Recording
 from detoclass.field.trigger import Trigger
 from detoclass.field.verdicts import cut_around, score_table
@@ -40,23 +40,22 @@ def scan(
         after_s = model.cut.after_s + model.cut.context_after_s
         if isinstance(model.segmentation, Auto):  # A second search could land on a neighbour.
             model = replace(model, segmentation=Peak())
-    found, verdicts = [], []
-    waiting: list[Clip] = []
-    size = 0
-    for event in trigger.events(
-        _blocks(recording, block_s, advance), recording.rate, before_s, after_s
-    ):
-        found.append((round(event.onset / recording.rate, 6), event.strength_db))
-        if model is not None and event.strength_db >= classify_from_db:
-            waiting.append(_like_training(event.samples, event.lead, recording.rate, model))
-            size += waiting[-1].samples.size
-            if size >= _BATCH_SAMPLES:
-                verdicts.append(_classify(waiting, model))
-                waiting, size = [], 0
+    found = []
+
+    def clips_to_classify() -> Iterator[Clip]:
+        """Every trigger goes into `found` on the way, so that the audio is read once."""
+        blocks = _blocks(recording, block_s, advance)
+        for event in trigger.events(blocks, recording.rate, before_s, after_s):
+            found.append((round(event.onset / recording.rate, 6), event.strength_db))
+            if model is not None and event.strength_db >= classify_from_db:
+                yield _like_training(event.samples, event.lead, recording.rate, model)
+
+    batches = in_batches(clips_to_classify(), _BATCH_SAMPLES)
+    verdicts = [_classify(batch, model) for batch in batches if model is not None]
     candidates = pd.DataFrame(found, columns=["onset_s", "strength_db"], dtype=float)
     events = candidates[candidates["strength_db"] >= classify_from_db].reset_index(drop=True)
     if model is not None:
-        verdict = pd.concat([*verdicts, _classify(waiting, model)], ignore_index=True)
+        verdict = pd.concat(verdicts or [_classify([], model)], ignore_index=True)
         events = pd.concat([events[["onset_s"]], verdict, events[["strength_db"]]], axis=1)
     return candidates, events
 

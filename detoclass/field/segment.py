@@ -8,10 +8,10 @@ import pandas as pd
 from detoclass import limits
 from detoclass.data.dataset import load_dataset
 from detoclass.data.manifest import read_manifest
+from detoclass.data.paths import Location, absolute, as_path, check_outputs, path_from
 from detoclass.data.signatures import Signature
 from detoclass.data.tables import write_table
 from detoclass.errors import DetoclassError
-from detoclass.field.inputs import Location, as_path, check_outputs, path_from
 from detoclass.field.review import SOURCE, SUGGESTED, VALIDATED, Item, review_page
 from detoclass.files import write_output
 from detoclass.segmentation.methods import suggest_for
@@ -73,8 +73,8 @@ def segment(manifest: Location, out: Location, sample_rate: float | None = None)
         for certainty, lines, _, signature in shown
     ]
     # A browser decides where the saved manifest lands, so its paths cannot be relative.
-    absolute = [(file.parent.resolve() / file.name).as_posix() for file in source.files]
-    write_output(page, review_page(table.assign(path=absolute), items))
+    from_root = [absolute(file).as_posix() for file in source.files]
+    write_output(page, review_page(table.assign(path=from_root), items))
     write_table(table.assign(path=[path_from(folder, file) for file in source.files]), copy)
     validated = len(dataset.signatures) - len(pending)
     return Suggestions(copy, page, validated, len(pending), len(shown), dataset.notes)

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from detoclass.data.clip import Clip
-from detoclass.data.dataset import name_some
 from detoclass.data.spelling import name_key
 from detoclass.metrics import confusion_matrix, normalized_accuracy
+from detoclass.phrases import name_some
 
 if TYPE_CHECKING:
     from detoclass.pipeline.model import Cut, Model

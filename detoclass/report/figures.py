@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
+from matplotlib.cbook import boxplot_stats
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
@@ -120,10 +121,10 @@ def boxes(
             labels.append(f"{model} (n = {len(values):,})")
     figure, (panel,) = panels(len(labels) * row_height(labels, 0.28) + _MARGINS)
     for row, style, values in placed:
-        low, median, high = np.percentile(values, [25, 50, 75])
-        inside = values[np.abs(values - (low + high) / 2) <= 2 * (high - low)]
+        (box,) = boxplot_stats(values)
+        low, median, high = box["q1"], box["med"], box["q3"]
         if len(values) >= 4:
-            panel.hlines([row, row], [inside.min(), high], [low, inside.max()], "black", lw=0.7)
+            panel.hlines([row, row], [box["whislo"], high], [low, box["whishi"]], "black", lw=0.7)
             panel.barh(
                 row, high - low, 0.64, low, color="none", edgecolor="black", lw=0.7, zorder=3
             )

@@ -9,14 +9,13 @@ from detoclass.analysis.results import Analysis
 from detoclass.analysis.robustness import Sensitivity
 from detoclass.analysis.standings import Standings
 from detoclass.analysis.uncertainty import FEWEST_FOR_CORRECTION, Interval
+from detoclass.phrases import count_of, listing
 from detoclass.report.document import Findings
 from detoclass.report.sources import Sources
 from detoclass.report.wording import (
     Wording,
-    count,
     digits,
     joined,
-    listing,
     no_interval,
     p_clause,
     ratio_span,
@@ -92,7 +91,7 @@ def _what_to_expect(standings: Standings, words: Wording) -> Iterator[str]:
         label, fewest = standings.scores.fewest_groups
         warning = (
             f" This is still optimistic, because class {label} has only "
-            f"{count(fewest, unit(standings.stratum))} and the correction needs "
+            f"{count_of(fewest, unit(standings.stratum))} and the correction needs "
             f"{FEWEST_FOR_CORRECTION}."
         )
         span = words.value_span(expected.lower, expected.upper)
@@ -250,8 +249,8 @@ def _leak(leaks: list[Leak], words: Wording) -> Iterator[str]:
     if not leaks:
         return
     parts = [
-        f"{leak.model} {words.value(leak.random.accuracy[leak.in_random].mean())} against "
-        f"{words.value(leak.grouped.accuracy[leak.in_grouped].mean())}"
+        f"{leak.model} {words.value(leak.random_accuracy.mean())} against "
+        f"{words.value(leak.grouped_accuracy.mean())}"
         for leak in leaks
     ]
     gap = sum(leak.gap.estimate for leak in leaks) / len(leaks)

@@ -9,10 +9,11 @@ import pandas as pd
 from detoclass.analysis.outcomes import Outcomes
 from detoclass.analysis.results import Analysis
 from detoclass.analysis.standings import Standings
+from detoclass.phrases import count_of
 from detoclass.report import figures
 from detoclass.report.document import Block, Gap, Heading, Plot, Table
 from detoclass.report.sources import Sources
-from detoclass.report.wording import Wording, count, interval_note, joined, percent, titled, unit
+from detoclass.report.wording import Wording, interval_note, joined, percent, titled, unit
 from detoclass.study.store import Example
 
 _GROUPS_DRAWN = 30
@@ -38,8 +39,8 @@ def leak(analysis: Analysis, words: Wording) -> Iterator[Block]:
         leaks = [one for one in analysis.leaks if (one.random, one.grouped) == (random, grouped)]
         name, rows, points = grouped.stratum.name, [], []
         for one in leaks:
-            sides = {name: grouped.accuracy[one.in_grouped]}
-            sides[random.stratum.name] = random.accuracy[one.in_random]
+            sides = {name: one.grouped_accuracy}
+            sides[random.stratum.name] = one.random_accuracy
             points += [
                 (one.model, "", split, words.scale * value)
                 for split, values in sides.items()
@@ -184,7 +185,7 @@ def _hardest(standings: Standings, outcomes: Outcomes) -> Iterator[Block]:
         cells,
         labels=len(columns),
         note=f"Wrong in most predictions: {len(hard):,} of "
-        f"{count(len(outcomes.signatures), 'signature')}, all in hard_signatures.csv. Listen to "
+        f"{count_of(len(outcomes.signatures), 'signature')}, all in hard_signatures.csv. Listen to "
         "them, since a label may be wrong too.",
     )
 

@@ -11,9 +11,10 @@ from detoclass.analysis.linear import sorted_levels
 from detoclass.analysis.results import Analysis
 from detoclass.analysis.standings import Standings
 from detoclass.analysis.sweep import FRAMES, model_order, varied
+from detoclass.phrases import listing
 from detoclass.report import figures
 from detoclass.report.document import SMALL_SWEEP, Block, Gap, Heading, Plot, Table
-from detoclass.report.wording import Wording, digits, joined, listing, p_value, titled
+from detoclass.report.wording import Wording, digits, joined, p_value, titled
 
 _IN_TERMINAL = 12  # models and strata
 _INTERACTIONS_IN_TERMINAL = 5

@@ -11,15 +11,18 @@ import jinja2
 
 from detoclass.analysis.options import Options
 from detoclass.analysis.results import Analysis, analyze_table
+from detoclass.data.paths import as_path, check_folder
+from detoclass.data.spelling import is_yes
 from detoclass.data.tables import table_bytes
 from detoclass.errors import DetoclassError, check_choice
 from detoclass.files import check_output, write_output
+from detoclass.phrases import count_of, listing
 from detoclass.report import canvas, findings, records
 from detoclass.report.document import Plot, Report, Table
 from detoclass.report.latex import as_latex
 from detoclass.report.sections import sections
 from detoclass.report.sources import Results, Sources, load
-from detoclass.report.wording import Wording, count, listing
+from detoclass.report.wording import Wording
 
 PAGE = "report.html"
 _SIMULATED = "simulated data"
@@ -36,12 +39,9 @@ def write_report(
     check_choice("figures", figures, canvas.KINDS)
     options = options or Options()
     sources = load(results, options.response, where)
-    folder = Path(out).expanduser() if out else sources.default_out
-    for path in (folder, folder / "figures", folder / "latex"):
-        if path.exists() and not path.is_dir():
-            raise DetoclassError(
-                f"{path} is a file, and a folder is to go there. Choose another `out`."
-            )
+    folder = as_path("out", out) if out else sources.default_out
+    check_folder(folder / "figures")
+    check_folder(folder / "latex")
     check_output(folder / PAGE)
     options = replace(options, response=sources.response)
     report = _compose(analyze_table(sources.table, options, sources.outcomes), sources, folder)
@@ -57,11 +57,11 @@ def write_report(
 def _compose(analysis: Analysis, sources: Sources, folder: Path) -> Report:
     table, words = analysis.table, Wording(analysis)
     names = sorted(set(table.get("dataset", ())) - {""}) or [path.name for path in sources.paths]
-    flags = {flag.lower() for flag in table.get("simulated", ())}
-    simulated = not flags.isdisjoint({"true", "yes"})
+    flags = [is_yes(flag) for flag in table.get("simulated", ())]
+    simulated = any(flags)
     notes = list(sources.notes)
     if simulated:
-        which = "These results are" if flags <= {"true", "yes"} else "Some of these results are"
+        which = "These results are" if all(flags) else "Some of these results are"
         notes.insert(0, f"{which} on simulated data, and say nothing about real recordings.")
     for column, kind in (("dataset_version", "dataset"), ("algorithm_version", "algorithm")):
         if column in table and (versions := table[column].nunique()) > 1:
@@ -71,7 +71,7 @@ def _compose(analysis: Analysis, sources: Sources, folder: Path) -> Report:
             f"Not taken for settings, since most rows differ: {listing(analysis.roles.measured)}. "
             "Name a column in `terms` to test it."
         )
-    size = count(len(table), "run" if analysis.roles.has_models else "row")
+    size = count_of(len(table), "run" if analysis.roles.has_models else "row")
     return Report(
         f"{listing(names)}: {size}",
         simulated,

@@ -56,8 +56,8 @@ def records(analysis: Analysis) -> dict[str, pd.DataFrame]:
         row = {
             "model": leak.model,
             "configurations": len(leak.in_random),
-            "random": leak.random.accuracy[leak.in_random].mean(),
-            "grouped": leak.grouped.accuracy[leak.in_grouped].mean(),
+            "random": leak.random_accuracy.mean(),
+            "grouped": leak.grouped_accuracy.mean(),
         }
         add("leak", leak.grouped.stratum.keys, [row | _limits("diff", leak.gap)])
     for curve in analysis.curves:

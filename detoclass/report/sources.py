@@ -11,10 +11,12 @@ import pandas as pd
 from detoclass.analysis.filters import keep_rows
 from detoclass.analysis.outcomes import Outcomes
 from detoclass.analysis.sweep import FRACTION, KNOWN, VERSIONS, Stratum, is_result
-from detoclass.data.spelling import column_key, find_column, plain_decimal, unify
-from detoclass.data.tables import read_table, to_numbers
+from detoclass.data.numbers import plain_decimal, to_numbers
+from detoclass.data.paths import as_path
+from detoclass.data.spelling import column_key, find_column, unify
+from detoclass.data.tables import read_table
 from detoclass.errors import DetoclassError
-from detoclass.report.wording import count
+from detoclass.phrases import count_of
 from detoclass.study.store import Example, Study, is_study
 
 Results = str | Path | Sequence[str | Path] | None
@@ -78,7 +80,7 @@ class Sources:
 def load(results: Results, response: str = "accuracy", where: str | None = None) -> Sources:
     """Join the `results`, count each run once, and keep the finished ones that meet `where`."""
     named = [results] if isinstance(results, str | Path) else results
-    paths = [Path(path).expanduser() for path in named] if named else [Study.latest().folder]
+    paths = [as_path("results", path) for path in named] if named else [Study.latest().folder]
     paths = list({path.resolve(): path for path in paths}.values())
     tables = []
     studies: dict[str, Study] = {}
@@ -96,9 +98,9 @@ def load(results: Results, response: str = "accuracy", where: str | None = None)
     if failed.any():
         reasons = [reason for reason in table[failed].get("error", ()) if reason]
         why = f" The first says: {reasons[0]}" if reasons else ""
-        notes.append(f"Left out: {count(failed.sum(), 'failed run')}.{why}")
+        notes.append(f"Left out: {count_of(failed.sum(), 'failed run')}.{why}")
     if empty.any():
-        notes.append(f"Left out: {count(empty.sum(), 'row')} with no {response}.")
+        notes.append(f"Left out: {count_of(empty.sum(), 'row')} with no {response}.")
     if (failed | empty).all():
         raise DetoclassError(
             " ".join([f"{paths[0]} has no finished run to analyze. Run a sweep first.", *notes])

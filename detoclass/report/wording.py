@@ -1,7 +1,6 @@
 """Numbers and names as the report writes them."""
 
 import math
-from collections.abc import Iterable
 from functools import cached_property
 
 from detoclass.analysis.linear import as_term
@@ -9,6 +8,7 @@ from detoclass.analysis.results import Analysis
 from detoclass.analysis.standings import Standings
 from detoclass.analysis.sweep import Stratum, varied
 from detoclass.analysis.uncertainty import FEWEST_FOR_INTERVAL
+from detoclass.phrases import count_of, listing
 
 NONE = "–"
 _UNITS = {"by_day": "day", "by_range": "range", "random": "signature"}
@@ -112,15 +112,6 @@ def p_clause(p: float) -> str:
     return f"p {p_value(p)}" if p < 1e-4 else f"p = {p:.2g}"
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def listing(items: Iterable[str], last: str = "and") -> str:
-    *first, final = items
-    return f"{', '.join(first)} {last} {final}" if first else final
-
-
 def joined(*parts: str) -> str:
     return ", ".join(filter(None, parts))
 
@@ -152,6 +143,6 @@ def no_interval(standings: Standings) -> str:
     if groups >= FEWEST_FOR_INTERVAL:
         return ""
     return (
-        f"class {label} has only {count(groups, unit(standings.stratum))}, "
+        f"class {label} has only {count_of(groups, unit(standings.stratum))}, "
         f"and an interval needs {FEWEST_FOR_INTERVAL}"
     )

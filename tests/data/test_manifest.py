@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from detoclass.data.days import unify_days
 from detoclass.data.manifest import manifest_of_files, read_manifest
-from detoclass.data.spelling import plain_decimal, unify
+from detoclass.data.numbers import plain_decimal
+from detoclass.data.spelling import unify
 from detoclass.errors import DetoclassError
 
 

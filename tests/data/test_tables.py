@@ -9,13 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from detoclass import limits
-from detoclass.data.tables import (
-    read_stored_table,
-    read_table,
-    table_bytes,
-    to_numbers,
-    write_table,
-)
+from detoclass.data.numbers import to_numbers
+from detoclass.data.tables import read_stored_table, read_table, table_bytes, write_table
 from detoclass.errors import DetoclassError
 
 

@@ -1,0 +1,21 @@
+"""A confusion matrix in the terminal."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from detoclass.cli.terminal import show_table
+from detoclass.metrics import recalls
+
+
+def show_confusion(classes: Sequence[str], confusion: ArrayLike, title: str) -> None:
+    """A row, with its recall, for each class that has examples."""
+    matrix = np.asarray(confusion)
+    rows = [
+        [name, *counts, f"{recall:.1%}"]
+        for name, counts, recall in zip(classes, matrix, recalls(matrix), strict=True)
+        if counts.any()
+    ]
+    show_table(pd.DataFrame(rows, columns=["true \\ predicted", *classes, "recall"]), title)
