@@ -96,6 +96,7 @@ def find_roles(table: pd.DataFrame, response: str) -> Roles:
         column
         for column in rest
         if not column.startswith(("model.", *_PREPROCESSING_GROUPS))
+        and not (has_models and column in _PREPROCESSING)
         and table[column].nunique() > max(len(table) / 2, min(len(table) - 1, 8), 4)
     ]
     rest = [column for column in rest if column not in measured]

@@ -117,3 +117,11 @@ def test_where(where, rows):
 def test_a_wrong_where_is_refused(where, message):
     with pytest.raises(DetoclassError, match=message):
         keep_rows(sweep(model=["svm", "drbm"]), where)
+
+
+def test_one_run_for_each_preprocessing_is_still_a_sweep_of_it():
+    choices = ["fft", "mfcc", "haar", "sym6", "sisc", "summary"]
+    table = sweep(model=["svm"], preprocessing=choices).assign(kappa=list("abcdef"))
+    found = analyze_table(table)
+    assert found.roles.measured == ("kappa",)
+    assert sorted(found.standings[0].positions) == [("svm", name) for name in sorted(choices)]
