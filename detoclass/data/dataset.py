@@ -65,7 +65,7 @@ class Dataset:
             raise DetoclassError(self.manifest.refusals[column])
         if column not in ("path", *TIMES) and (conflicts := disagreements(self.manifest, column)):
             raise DetoclassError(self.manifest.at(conflicts[0].line, conflicts[0].message))
-        cells = self.table[column]
+        cells = self._file_names() if column == "path" else self.table[column]
         groups = np.array(cells.astype(object).where(cells.notna(), "").tolist(), dtype=str)
         empty = np.sort(self.lines[(groups == "") & (self.table["label"] != "").to_numpy()])
         if len(empty) > 1 and (groups == "").all():
@@ -78,6 +78,12 @@ class Dataset:
             message = f"{column} is empty{others}. Fill it in, or split by another column."
             raise DetoclassError(self.manifest.at(empty[0], message))
         return groups
+
+    def _file_names(self) -> pd.Series:
+        """Each signature's `path`, with one spelling for a file: the first in the manifest."""
+        rows = [signature.main for signature in self.signatures]
+        names = {row.file: row.name for row in sorted(rows, key=lambda row: -row.line)}
+        return pd.Series([names[row.file] for row in rows])
 
 
 def load_dataset(

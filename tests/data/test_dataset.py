@@ -193,3 +193,17 @@ def test_the_silent_gunshots(shared):
     dataset = load_dataset(shared / "data/pittsburgh-gunshots/manifest.csv")
     assert len(dataset.table) == 1380
     assert ["t014-s2-" in path for path in dataset.left_out["path"]] == [True] * 4
+
+
+def test_spellings_of_one_file_are_one_group(sound, csv_file):
+    sound("a.wav")
+    sound("b.wav")
+    rows = ["a.wav,x,0,0.3", "./a.wav,x,0.3,0.6", "A.WAV,x,0.6,0.9", "b.wav,x,0,1"]
+    dataset = load_dataset(csv_file("path,label,start_s,end_s", *rows))
+    groups = dataset.groups("path")[np.argsort(dataset.lines)]
+    assert groups.tolist() == ["a.wav", "a.wav", "a.wav", "b.wav"]
+
+
+def test_a_name_that_starts_with_a_tilde_is_a_name():
+    with pytest.raises(DetoclassError, match=r"~\$manifest\.xlsx does not exist"):
+        load_dataset("~$manifest.xlsx")
