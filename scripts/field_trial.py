@@ -152,7 +152,10 @@ def unknown(folder: Path) -> None:
 
     model = load_model(folder / "no-none")
     for name, manifest in (("ESC-10", ESC10), ("gunshots", GUNSHOTS)):
-        marked = model.novelty([*load_dataset(manifest, RATE).clips()]) > model.novelty_threshold
+        marked = (
+            model.scores_and_novelty([*load_dataset(manifest, RATE).clips()])[1]
+            > model.novelty_threshold
+        )
         print(f"{name}, given to the simulated model: {marked.mean():.0%}")
 
     table = pd.read_csv(ESC10)
@@ -161,7 +164,7 @@ def unknown(folder: Path) -> None:
     shares = {}
     for label in sorted(set(table.label)):
         model = load_model(without(table[table.fold < 5], ESC10.parent, label, folder))
-        marked = model.novelty(clips) > model.novelty_threshold
+        marked = model.scores_and_novelty(clips)[1] > model.novelty_threshold
         left_out = (test.table.label == label).to_numpy()
         shares[label] = marked[left_out].mean(), marked[is_new & ~left_out].mean()
     print("ESC-10, each class left out:", *(f"{k} {v[0]:.0%}" for k, v in shares.items()))

@@ -6,11 +6,12 @@ import time
 from collections.abc import Iterator
 from datetime import timedelta
 
-import numpy as np
 import pandas as pd
 from rich import progress as bars
 
+from detoclass.cli.confusion import show_confusion
 from detoclass.cli.terminal import console, remark, say, show_table
+from detoclass.phrases import count_of
 from detoclass.study.plan import Plan, Run
 from detoclass.study.runner import Progress
 
@@ -32,7 +33,7 @@ def describe(plan: Plan) -> None:
         if (labels == "").any():
             used = any(run.experiment.learner.uses_unlabeled for run in plan.runs)
             fate = "only runs with model.unlabeled_weight use them" if used else "they are not used"
-            say(f"{(labels == '').sum()} signature(s) have no label; {fate}.")
+            say(f"Unlabelled: {count_of((labels == '').sum(), 'signature')}; {fate}.")
     notes = (
         f"{r.settings['split']}: {note}" for r in plan.runs for note in r.experiment.folds.notes
     )
@@ -41,7 +42,7 @@ def describe(plan: Plan) -> None:
     pending = plan.pending()
     stored = len(plan.runs) - len(pending)
     work = f"{len(pending)} to do ({_fits(pending)} fits)"
-    say(f"{len(plan.runs)} run(s): {stored} already stored, {work}.")
+    say(f"{count_of(len(plan.runs), 'run')}: {stored} already stored, {work}.")
 
 
 def list_runs(plan: Plan) -> None:
@@ -85,11 +86,8 @@ def progress(plan: Plan) -> Iterator[Progress]:
 def show_run(plan: Plan) -> None:
     (run,) = plan.runs
     metrics, repeats = plan.study.metrics(run.run_id), run.experiment.folds.repeats
-    table = pd.DataFrame(np.array(metrics["confusion"]), columns=metrics["classes"])
-    table.insert(0, "true \\ predicted", metrics["classes"], allow_duplicates=True)
-    recall = [f"{value:.1%}" for value in metrics["recall"].values()]
-    table.insert(table.shape[1], "recall", recall, allow_duplicates=True)
-    show_table(table, "Signatures" + (f", summed over {repeats} repeats" if repeats > 1 else ""))
+    title = "Signatures" + (f", summed over {repeats} repeats" if repeats > 1 else "")
+    show_confusion(metrics["classes"], metrics["confusion"], title)
     spread = f" (sd {100 * metrics['accuracy_sd']:.1f} over repeats)" if repeats > 1 else ""
     source = " on simulated data" if metrics["simulated"] else ""
     score = f"{metrics['accuracy']:.1%}{spread}"
@@ -130,10 +128,10 @@ def show_failures(plan: Plan, table: pd.DataFrame) -> None:
 def _show_warnings(plan: Plan) -> None:
     fits = [fit for run in plan.runs for fit in plan.study.metrics(run.run_id).get("fits", [])]
     if stopped := sum(fit.get("converged") is False for fit in fits):
-        say(f"{stopped} fit(s) reached their limit of iterations before converging.")
+        say(f"In {count_of(stopped, 'fit')} the limit of iterations came before convergence.")
     raised = pd.Series([warning for fit in fits for warning in fit.get("warnings", [])])
     for warning, count in raised.value_counts().head(3).items():
-        say(f"In {count} fit(s) the classifier noted: {warning}")
+        say(f"In {count_of(count, 'fit')} the classifier noted: {warning}")
 
 
 def _settings(plan: Plan, runs: list[Run]) -> pd.DataFrame:

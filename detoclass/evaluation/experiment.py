@@ -87,8 +87,12 @@ def cross_validate(
     split: Split,
     seed: int = 0,
 ) -> Evaluation:
-    """Cross-validate in this process, as `detoclass train` does, and store nothing."""
-    learner, folds = Learner(classifier), draw_folds(split, dataset, seed)
+    """Cross-validate in this process, as `detoclass train` does, and store nothing.
+
+    A classifier's own `class_weight` stands. One without that parameter gets balanced classes.
+    """
+    learner = Learner(classifier, "class_weight" not in classifier.get_params(deep=False))
+    folds = draw_folds(split, dataset, seed)
     if learner.uses_unlabeled:
         check_unlabeled_groups(split, dataset)
     experiment = Experiment(dataset, segmentation, preprocessing, learner, folds, seed)

@@ -14,6 +14,7 @@ from detoclass import limits
 from detoclass.data.dataset import Dataset
 from detoclass.data.spelling import name_key
 from detoclass.errors import DetoclassError
+from detoclass.phrases import count_of
 from detoclass.splits import ByRange, Predefined, Split, number_in_order
 
 _UNUSED, _TRAIN, _TEST, _UNLABELED = np.arange(4, dtype=np.int8)
@@ -75,8 +76,13 @@ class Grouping:
         self.labeled, self.unlabeled = np.flatnonzero(self.y >= 0), np.flatnonzero(self.y < 0)
         keys = [dataset.groups(column) for column in split.columns]
         self.names, self.notes = _name_groups(split, dataset, keys, self.labeled)
-        self.groups = number_in_order(self.names)
         self.keys = [number_in_order(key) for key in (*keys, dataset.digests)]
+        for key in reversed(self.keys):  # For inner splits, unlabelled rows join their groups.
+            name_of = dict(zip(key[self.labeled], self.names[self.labeled], strict=True))
+            self.names[self.unlabeled] = [
+                name_of.get(key[row], self.names[row]) for row in self.unlabeled
+            ]
+        self.groups = number_in_order(self.names)
         self.has_events = "event" in dataset.table
         event = [dataset.table["event"].to_numpy(str)] if self.has_events else []
         self.events = _join([*event, dataset.digests])
@@ -129,7 +135,7 @@ def _class_codes(dataset: Dataset) -> tuple[tuple[str, ...], np.ndarray]:
     classes = tuple(sorted(set(labels) - {""}, key=name_key))
     if not 2 <= len(classes) <= limits.CLASSES:
         raise DetoclassError(
-            f"The usable rows have {len(classes)} different label(s), and a study takes from 2 to "
+            f"The usable rows have {count_of(len(classes), 'class')}, and a study takes from 2 to "
             f"{limits.CLASSES} classes. Check the manifest's label column."
         )
     codes = {label: code for code, label in enumerate(classes)}
@@ -162,7 +168,7 @@ def _name_groups(
     }
     names[labeled] = [titles[group] for group in joined]
     lost = _join(stated).max() - joined.max()
-    note = f"{lost} {split.unit}(s) share identical audio with another, and stay in its fold."
+    note = f"Joined {count_of(lost, split.unit)} to others that hold identical audio."
     return names.astype(str), [note] if lost else []
 
 
@@ -184,7 +190,7 @@ def _describe(split: Split, folds: list[Fold], n_groups: int) -> list[str]:
     if n_groups <= split.folds:
         return [f"With {n_groups} {split.unit}s, each is left out in turn, once."]
     if repeats < split.repeats:
-        return [f"The {n_groups} {split.unit}s allow only {repeats} different partition(s)."]
+        return [f"The {n_groups} {split.unit}s allow only {count_of(repeats, 'partition')}."]
     return []
 
 

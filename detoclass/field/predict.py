@@ -23,7 +23,7 @@ from detoclass.field.inputs import (
     rounded_header_note,
     true_rate,
 )
-from detoclass.field.verdicts import cut_around, describe_model, judge, score_table
+from detoclass.field.verdicts import describe_model, judge, score_table
 from detoclass.phrases import count_of, name_some
 from detoclass.segmentation.methods import Peak
 
@@ -144,11 +144,11 @@ def _long_clips(dataset: Dataset, model: "Model") -> Iterator[str]:
 def _bounded_clips(dataset: Dataset, cut: "Cut", notes: list[str]) -> Iterator[Clip]:
     """The clips. Where training had bounds and a clip has none, it gets some."""
     unbounded = dataset.table[["start_s", "end_s"]].isna().all(axis=1).to_numpy()
-    unbounded = unbounded & (cut.context_before_s + cut.context_after_s > 0)
+    unbounded = unbounded & cut.has_bounds
     if unbounded.any():
         notes.append(
             f"Bounded {count_of(int(unbounded.sum()), 'clip')} with no start_s or end_s as in "
             f"training: from {cut.before_s:.3g} s before the onset to {cut.after_s:.3g} s after."
         )
     for clip, needs_bounds in zip(dataset.clips(), unbounded, strict=True):
-        yield cut_around(clip, Peak()(clip).start, cut) if needs_bounds else clip
+        yield cut.around(clip, Peak()(clip).start) if needs_bounds else clip

@@ -11,7 +11,7 @@ from detoclass.data.audio import live_channels, read_blocks, resample
 from detoclass.data.clip import Clip, in_batches
 from detoclass.field.recordings import Recording
 from detoclass.field.trigger import Trigger
-from detoclass.field.verdicts import cut_around, score_table
+from detoclass.field.verdicts import score_table
 from detoclass.segmentation.methods import Auto, Peak
 
 if TYPE_CHECKING:
@@ -71,16 +71,16 @@ def _blocks(
 
 def _like_training(samples: np.ndarray, lead: int, rate: float, model: "Model") -> Clip:
     """The event whose onset is sample `lead`, at the model's rate and without dead channels."""
-    native = cut_around(Clip(samples, rate, 0, samples.shape[1]), lead, model.cut)
+    native = model.cut.around(Clip(samples, rate, 0, samples.shape[1]), lead)
     live = live_channels(samples[:, native.start : native.end])
     samples = resample(samples[live] if live.any() else samples.copy(), rate, model.rate)
     onset = min(round(lead * model.rate / rate), samples.shape[1] - 1)
-    return cut_around(Clip(samples, model.rate, 0, samples.shape[1]), onset, model.cut)
+    return model.cut.around(Clip(samples, model.rate, 0, samples.shape[1]), onset)
 
 
 def _classify(clips: list[Clip], model: "Model") -> pd.DataFrame:
     scores, novelty = np.empty((0, len(model.classes))), np.empty(0)
     if clips:
-        scores, novelty = model.scores(clips), model.novelty(clips)
+        scores, novelty = model.scores_and_novelty(clips)
     relative = novelty / max(model.novelty_threshold, np.finfo(np.float32).tiny.item())
     return score_table(scores, model.classes).assign(novelty=relative.astype(float))

@@ -1,26 +1,17 @@
-"""What `predict` and `detect` share: cutting an event as in training, and judging its class."""
+"""What `predict` and `detect` share: scores as a table, and how well they match labels."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from detoclass.data.clip import Clip
 from detoclass.data.spelling import name_key
 from detoclass.metrics import confusion_matrix, normalized_accuracy
 from detoclass.phrases import name_some
 
 if TYPE_CHECKING:
-    from detoclass.pipeline.model import Cut, Model
-
-
-def cut_around(clip: Clip, onset: int, cut: "Cut") -> Clip:
-    """`clip` with the bounds that the training clips had around their onsets."""
-    start = max(onset - round(cut.before_s * clip.rate), 0)
-    end = min(onset + max(round(cut.after_s * clip.rate), 1), clip.samples.shape[1])
-    return replace(clip, start=start, end=end, onset=onset)
+    from detoclass.pipeline.model import Model
 
 
 def score_table(scores: np.ndarray, classes: Sequence[str]) -> pd.DataFrame:

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from detoclass.data.clip import Clip
+from detoclass.data.clip import Clip, in_batches
 from detoclass.preprocessing.base import Learned, Preprocessing
 from detoclass.segmentation.segment import Segmentation
 
@@ -20,25 +20,12 @@ def extract(
 ) -> list[np.ndarray]:
     """The stateless stage of several extractors, in one pass that holds few clips at a time."""
     parts: list[list[np.ndarray]] = [[] for _ in extractors]
-    for batch in _batches(clips):
+    for batch in in_batches(clips, _BATCH_SAMPLES):
         segmentations = {segmentation for segmentation, _ in extractors}
         segments = {cut: [cut(clip) for clip in batch] for cut in segmentations}
         for part, (segmentation, preprocessing) in zip(parts, extractors, strict=True):
             part.append(preprocessing.extract(segments[segmentation], rate))
     return [np.concatenate(part) for part in parts]
-
-
-def _batches(clips: Iterable[Clip]) -> Iterable[list[Clip]]:
-    batch: list[Clip] = []
-    size = 0
-    for clip in clips:
-        batch.append(clip)
-        size += clip.samples.size
-        if size >= _BATCH_SAMPLES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
 
 
 @dataclass(frozen=True)

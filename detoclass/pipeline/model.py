@@ -1,7 +1,7 @@
 """A trained pipeline, from audio to class scores."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -42,6 +42,17 @@ class Cut:
             samples = [onset - clip.start, clip.end - onset, clip.start, beyond]
             spans.append(np.array(samples) / clip.rate)
         return cls(*np.median(spans, axis=0).tolist())
+
+    @property
+    def has_bounds(self) -> bool:
+        """Whether the training events were marked within their files, not whole files."""
+        return self.context_before_s + self.context_after_s > 0
+
+    def around(self, clip: Clip, onset: int) -> Clip:
+        """`clip` with the bounds that the training clips had around their onsets."""
+        start = max(onset - round(self.before_s * clip.rate), 0)
+        end = min(onset + max(round(self.after_s * clip.rate), 1), clip.samples.shape[1])
+        return replace(clip, start=start, end=end, onset=onset)
 
 
 @dataclass(frozen=True)
@@ -92,12 +103,15 @@ class Model:
 
     def scores(self, clips: Sequence[Clip]) -> np.ndarray:
         """Class scores (signatures, C) of clips at the model's rate, averaged over signals."""
-        X, signatures = self.features(clips)
-        return average_signals(class_scores(self.classifier, X), signatures)[0]
+        return self._average_scores(*self.features(clips))
 
-    def novelty(self, clips: Sequence[Clip]) -> np.ndarray:
-        """Above `novelty_threshold`, a signature is unlike anything in training."""
-        return novelty(*self.features(clips), self.reference)
+    def scores_and_novelty(self, clips: Sequence[Clip]) -> tuple[np.ndarray, np.ndarray]:
+        """With a novelty above `novelty_threshold`, a signature is unlike anything in training."""
+        X, signatures = self.features(clips)
+        return self._average_scores(X, signatures), novelty(X, signatures, self.reference)
+
+    def _average_scores(self, X: np.ndarray, signatures: np.ndarray) -> np.ndarray:
+        return average_signals(class_scores(self.classifier, X), signatures)[0]
 
     def classify(
         self, samples: ArrayLike, rate: float, onset_s: float | None = None
@@ -120,5 +134,8 @@ class Model:
         if onset_s is not None:
             check_number("onset_s", onset_s, 0, length / self.rate)
             onset = min(round(onset_s * self.rate), length - 1)
-        (scores,) = self.scores([Clip(signals, self.rate, 0, length, onset)])
+        clip = Clip(signals, self.rate, 0, length, onset)
+        if self.cut.has_bounds:
+            clip = self.cut.around(clip, Peak()(clip).start)
+        (scores,) = self.scores([clip])
         return self.classes[scores.argmax()], dict(zip(self.classes, scores.tolist(), strict=True))

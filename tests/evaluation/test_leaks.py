@@ -5,8 +5,9 @@ import pytest
 from scipy.signal import lfilter
 from sklearn.metrics import balanced_accuracy_score
 from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
 
-from detoclass import DRBMClassifier, SVMClassifier, cross_validate, load_dataset
+from detoclass import DRBMClassifier, Study, SVMClassifier, cross_validate, load_dataset
 from detoclass.errors import DetoclassError
 from detoclass.evaluation.experiment import Experiment, extract_signals
 from detoclass.evaluation.folds import draw_folds
@@ -138,6 +139,24 @@ def test_unlabelled_rows_of_a_test_day_are_withheld(write_dataset):
     )
     assert len(plain) == len(helped) == 24
     assert not plain["score.a"].equals(helped["score.a"])
+
+
+def test_unlabelled_rows_belong_to_the_joined_group_of_their_day(write_dataset):
+    rows = noise_rows(day=lambda i: f"d{i // 4}", range=lambda i: f"r{i // 8}")
+    rows[5]["label"] = ""
+    dataset = load_dataset(write_dataset(rows))
+    groups = draw_folds(Grouped(), dataset).groups
+    assert len(set(groups[dataset.table["range"] == "r0"])) == 1
+
+
+def test_cross_validate_gives_the_figure_of_train(small_manifest, cli, tmp_path):
+    (tmp_path / "model").mkdir()
+    (tmp_path / "model/near.yaml").write_text("_target_: sklearn.neighbors.KNeighborsClassifier")
+    cli("train", "-cd", ".", "model=near", f"data.manifest={small_manifest}", "engine.workers=1")
+    ours = cross_validate(
+        load_dataset(small_manifest), Peak(), FFT(), KNeighborsClassifier(), ByDay()
+    )
+    assert Study.latest().table()["accuracy"].tolist() == [ours.accuracy]
 
 
 def test_an_unlabelled_row_without_a_day_is_refused_only_when_used(write_dataset):

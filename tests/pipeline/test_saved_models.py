@@ -137,3 +137,11 @@ def test_a_classifier_without_class_weight_is_balanced(estimator):
 
 def test_a_training_file_is_recognised_without_its_bounds(run, small_manifest):
     assert predict(run, small_manifest.parent / "audio")["in_training"].all()
+
+
+def test_classify_bounds_an_event_as_predict_does(small_manifest, tmp_path):
+    model = load_model(train_one(small_manifest, tmp_path, "segmentation=truncated", "model=drbm"))
+    path = next(small_manifest.parent.rglob("*.wav"))
+    _, scores = model.classify(soundfile.read(path)[0].T, 1001.6)
+    expected = predict(model, path).filter(like="score.").iloc[0]
+    assert list(scores.values()) == pytest.approx(expected.tolist())
