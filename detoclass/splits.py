@@ -93,14 +93,15 @@ class Split:
         names, group = np.asarray(groups), number_in_order(groups)
         counts = _class_counts(codes, group)
         confined = [
-            f"{labels[codes == code][0]} (only in {names[codes == code][0]})"
+            str(labels[codes == code][0])
+            + (f" (only in {names[codes == code][0]})" if self.columns else "")
             for code in np.flatnonzero(np.count_nonzero(counts, axis=0) == 1)
         ]
         if confined:
             raise DetoclassError(
                 f"A class with one {self.unit} cannot be in both training and test: "
-                f"{', '.join(confined)}. Add recordings from another {self.unit}, remove the "
-                "class, or choose another split."
+                f"{', '.join(confined)}. Add another {self.unit}, remove the class, "
+                "or choose another split."
             )
         return group, counts
 

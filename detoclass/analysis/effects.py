@@ -106,6 +106,17 @@ def find_effects(
     )
 
 
+def supported_terms(effects: Effects, level: float) -> list[Term]:
+    """The significant terms, less those that only took the credit of a later one.
+
+    That happens in a sequential table of an unbalanced design, and the type II test exposes it.
+    """
+    assert effects.fit is not None
+    both = effects.anova.merge(anova.anova(effects.fit, "type2"), on=["term", "df"])
+    borrowed = set(both["term"][both["p_y"] >= 1 - level])
+    return [term for term in effects.significant if ":".join(term) not in borrowed]
+
+
 def leading_levels(effects: Effects, factor: str) -> list[str]:
     """The levels of `factor` that no other level beats significantly."""
     pairs = effects.pairs[effects.pairs["factor"] == factor].dropna(subset="diff")

@@ -22,7 +22,7 @@ _COSTS = ("accuracy_sd", "seconds")
 # Both in the order of the paper's tables, which is the order of a sequential ANOVA.
 _HYPERPARAMETERS = ("kernel", "multiclass", "gen_weight", "learning_rate", "n_hidden")
 _PREPROCESSING = (
-    *("segmentation", "preprocessing", "frames", "n_frames", "window", "log"),
+    *("preprocessing", "segmentation", "frames", "n_frames", "window", "log"),
     *("hop", "filters", "fmin", "fmax", "lead", "sample_rate"),
 )
 _PREPROCESSING_GROUPS = ("data.", "segmentation.", "preprocessing.")

@@ -41,6 +41,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status: 1 for a failure, 2 for a mistake."""
     logging.getLogger("detoclass").handlers = [logging.StreamHandler()]
     logging.getLogger("detoclass").setLevel(logging.INFO)
+    # It would complain of a read-only home folder, which it does well enough without.
+    logging.getLogger("matplotlib").setLevel(logging.ERROR)
     try:
         return _dispatch(list(sys.argv[1:] if argv is None else argv))
     except DetoclassError as error:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from detoclass.data.tables import WORKBOOK_SUFFIXES
 from detoclass.errors import DetoclassError
 from detoclass.files import check_output
 
@@ -34,6 +35,8 @@ def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
             raise DetoclassError(
                 f"{path} is an input or another output of this command. Choose another place."
             )
+        if path.suffix.lower() in WORKBOOK_SUFFIXES:
+            raise DetoclassError(f"{path} would hold CSV text. Name it {path.with_suffix('.csv')}.")
         taken.add(os.path.realpath(path))
         check_folder(path.parent)
         check_output(path)

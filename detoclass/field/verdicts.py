@@ -42,8 +42,8 @@ def judge(labels: Sequence[str], predicted: Sequence[str], model: "Model") -> di
 
 
 def describe_model(model: "Model") -> str:
-    data = "simulated data" if model.simulated else "its training data"
+    data = " on simulated data" if model.simulated else ""
     return (
-        f"The model scored {model.accuracy:.1%} normalized accuracy on {data} "
-        f"under split={model.split}."
+        f"The model scored {model.accuracy:.1%} normalized accuracy{data}, "
+        f"cross-validated under split={model.split}."
     )

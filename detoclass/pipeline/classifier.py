@@ -1,12 +1,15 @@
 """Fitting and scoring any scikit-learn classifier in the same way as our own."""
 
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import BaseEstimator, clone
 from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from detoclass.errors import DetoclassError
@@ -35,13 +38,15 @@ class Learner:
         parameters = estimator.get_params()
         unseeded = [k for k, v in parameters.items() if k.endswith("random_state") and v is None]
         estimator.set_params(**dict.fromkeys(unseeded, seed))
-        labels = {k: v for k, v in labels.items() if has_fit_parameter(estimator, k)}
+        routed = _routed_labels(estimator, labels)
+        labels = {k: v for k, v in labels.items() if k in routed or has_fit_parameter(estimator, k)}
         if self.balance and has_fit_parameter(estimator, "sample_weight"):
             extra["sample_weight"] = compute_sample_weight("balanced", y)
         elif self.balance:
             rows = _repeat_rare_classes(y, np.random.default_rng(seed))
             X, y, labels = X[rows], y[rows], {k: v[rows] for k, v in labels.items()}
-        with warnings.catch_warnings(record=True) as caught:
+        routing = config_context(enable_metadata_routing=bool(routed))
+        with routing, warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             estimator.fit(X, y, **labels, **extra)
         report = dict(getattr(estimator, "fit_report_", {}))
@@ -67,6 +72,17 @@ def class_scores(estimator: BaseEstimator, X: np.ndarray) -> np.ndarray:
             f"{type(estimator).__name__} did not give one finite score a class. Check its settings."
         )
     return scores
+
+
+def _routed_labels(estimator: BaseEstimator, names: Iterable[str]) -> set[str]:
+    """The `names` that a part of a `Pipeline`, a search or the like asks for."""
+    if isinstance(estimator, Classifier):
+        return set()
+    with config_context(enable_metadata_routing=True):
+        try:
+            return get_routing_for_object(estimator).consumes("fit", list(names))
+        except NotImplementedError:  # Such as AdaBoost, which routes nothing.
+            return set()
 
 
 def _repeat_rare_classes(y: np.ndarray, rng: np.random.Generator) -> np.ndarray:

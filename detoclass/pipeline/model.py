@@ -117,7 +117,13 @@ class Model:
         self, samples: ArrayLike, rate: float, onset_s: float | None = None
     ) -> tuple[str, dict[str, float]]:
         """The class and scores of one signature, given as (time,) or (signals, time)."""
-        signals = np.atleast_2d(np.asarray(samples, dtype=np.float32))
+        signals = np.atleast_2d(samples)
+        if signals.dtype.kind != "f":
+            raise DetoclassError(
+                f"The samples are {signals.dtype}. Pass floats with full scale at 1, as soundfile "
+                "reads them by default."
+            )
+        signals = signals.astype(np.float32, copy=False)
         if signals.ndim > 2 or len(signals) > signals.shape[1] or not np.isfinite(signals).all():
             raise DetoclassError(
                 f"The samples have shape {np.shape(samples)}. Pass finite values, shaped (time,) "

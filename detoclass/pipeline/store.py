@@ -84,6 +84,11 @@ def load_model(folder: str | Path, trusted: Sequence[str] = ()) -> Model:
     return model
 
 
+def make_latest(folder: Path) -> None:
+    """Make the model in `folder` the one that its study stands for."""
+    (_find_model(folder) / "model.json").touch()
+
+
 def _find_model(folder: Path) -> Path:
     patterns = ("model.json", "model/model.json", "runs/*/model/model.json")
     found = [path for pattern in patterns for path in folder.glob(pattern)]

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from detoclass.analysis.contrasts import Curve, Leak
-from detoclass.analysis.effects import Effects, leading_levels
+from detoclass.analysis.effects import Effects, leading_levels, supported_terms
 from detoclass.analysis.results import Analysis
 from detoclass.analysis.robustness import Sensitivity
 from detoclass.analysis.standings import Standings
@@ -159,7 +159,8 @@ def _what_matters(effects: Effects, words: Wording, model: str) -> str:
     if effects.fit is None or effects.obstacle:
         return f"No setting of {model} could be tested. " * bool(model) + effects.obstacle
     shares = effects.anova.set_index("term")["sum_sq"] / effects.fit.sum_sq_total
-    terms = [term for term in effects.significant if term[0] not in words.roles.blocks]
+    supported = supported_terms(effects, words.level)
+    terms = [term for term in supported if term[0] not in words.roles.blocks]
     terms.sort(key=lambda term: -shares[":".join(term)])
     opening = f"For {model}, " if model else f"For {words.response}, "
     if not terms:

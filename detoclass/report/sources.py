@@ -1,7 +1,7 @@
 """Reading what is to be analyzed: study folders, and results tables as people save them."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -55,7 +55,7 @@ class Sources:
         run_ids = list(stratum.runs.get("run_id", ()))
         if not run_ids or not all(run_id in self.studies for run_id in run_ids):
             return None
-        first = self.studies[run_ids[0]].predictions(run_ids[0], _DESCRIBING)
+        first = self._in_order(run_ids[0], _DESCRIBING)
         signatures = first.drop_duplicates("signature", ignore_index=True)
         if (signatures["group"] == "").any():
             raise self._damaged(run_ids[0])
@@ -63,12 +63,21 @@ class Sources:
         classes = pd.Index(self.studies[run_ids[0]].metrics(run_ids[0])["classes"])
         predicted = {}
         for run_id in run_ids:
-            names = self.studies[run_id].predictions(run_id, ["predicted"]).get("predicted", [])
+            names = self._in_order(run_id, ["predicted"]).get("predicted", [])
             codes = classes.get_indexer(names)
             if not len(codes) or len(codes) % tested or codes.min() < 0:
                 raise self._damaged(run_id)
             predicted[run_id] = codes.astype(np.int16).reshape(-1, tested)
         return Outcomes(signatures, tuple(classes), predicted)
+
+    def _in_order(self, run_id: str, columns: list[str]) -> pd.DataFrame:
+        """By repeat, then signature, even if somebody has sorted the file."""
+        rows = self.studies[run_id].predictions(run_id, ["repeat", "signature", *columns])
+        try:
+            keys = [np.array(rows[name].tolist(), dtype=int) for name in ("signature", "repeat")]
+        except (KeyError, ValueError) as error:
+            raise self._damaged(run_id) from error
+        return rows.iloc[np.lexsort(keys)]
 
     def _damaged(self, run_id: str) -> DetoclassError:
         return DetoclassError(
@@ -105,7 +114,23 @@ def load(results: Results, response: str = "accuracy", where: str | None = None)
         raise DetoclassError(
             " ".join([f"{paths[0]} has no finished run to analyze. Run a sweep first.", *notes])
         )
-    return Sources(paths, table[~(failed | empty)], response, studies, notes)
+    table = table[~(failed | empty)]
+    return Sources(paths, table, response, studies, [*notes, *_version_notes(table, studies)])
+
+
+def _version_notes(table: pd.DataFrame, studies: dict[str, Study]) -> Iterator[str]:
+    """Which version of an edited dataset is the current one."""
+    if not studies or not {"run_id", *VERSIONS} <= set(table):
+        return
+    for name, runs in table[table["run_id"].isin(studies)].groupby("dataset"):
+        versions = runs.set_index("run_id")["dataset_version"]
+        if versions.nunique() > 1:
+            last = max(versions.index, key=lambda run: studies[run].run_folder(run).stat().st_mtime)
+            yield (
+                f"{name} changed between sweeps, so its {versions.nunique()} versions are scored "
+                f"apart. The latest runs are of version {versions[last][:8]}; "
+                f"where=dataset_version={versions[last]} keeps only those."
+            )
 
 
 def _read(path: Path, response: str) -> tuple[pd.DataFrame, dict[str, Study]]:
@@ -129,7 +154,8 @@ def _read(path: Path, response: str) -> tuple[pd.DataFrame, dict[str, Study]]:
     study = Study(path.parent)
     stored = study.table().set_index("run_id")["accuracy"]
     saved = pd.to_numeric(table["accuracy"], errors="coerce")
-    unedited = np.isclose(table["run_id"].map(stored), saved, rtol=0, atol=1e-9)
+    # A spreadsheet saves numbers as it shows them, which may be to a tenth of a point.
+    unedited = np.isclose(table["run_id"].map(stored), saved, rtol=0, atol=5.1e-4)
     return table, dict.fromkeys(table["run_id"][unedited], study)
 
 

@@ -29,6 +29,7 @@ class Wording:
         self.ceiling = 100 if self.is_share else math.inf
         is_ours = response == "accuracy" and "run_id" in self._columns
         self.response = "normalized accuracy" if is_ours else response
+        self.level = analysis.options.level
         self.confidence = f"{100 * analysis.options.level:g}%"
         self.risk = f"{100 * (1 - analysis.options.level):.4g}%"
         self.axis = f"{self.response} (%)" if self.is_share else self.response

@@ -134,6 +134,10 @@ class _Composer:
         config: Any = OmegaConf.to_container(composed)
         self.top = {key: value for key, value in config.items() if key not in self.groups}
         self.nodes |= {(group, choice): config.get(group, {}) for group, choice in choices.items()}
+        for group, choice in choices.items():
+            if not isinstance(self.nodes[group, choice], dict):
+                path = self.catalog.files[group][choice]
+                raise DetoclassError(f"{path}: write each setting on a line, as `key: value`.")
         if "model" in choices:
             self.nodes["model", choices["model"]].setdefault("class_weight", "balanced")
 
@@ -195,7 +199,7 @@ def _assign(config: Config, key: str, value: Any) -> None:
     for parent in parents:
         config = config.setdefault(parent, {})
         if not isinstance(config, dict):
-            raise DetoclassError(f"There is no key {key}: {parent} holds a single value.")
+            raise DetoclassError(f"There is no key {key}: {parent} has no keys of its own.")
     config[leaf] = value
 
 

@@ -83,7 +83,7 @@ def _values(argument: str, text: str, choices: list[str]) -> tuple[Any, ...]:
         sweep = parsed.value()
         found = sweep.filter(choices) if isinstance(sweep, Glob) else parsed.sweep_iterator(_plain)
         values = tuple(itertools.islice(found, limits.RUNS + 1))
-    except HydraException as error:
+    except (HydraException, ValueError) as error:
         raise DetoclassError(
             f"Cannot read {argument}. Write a value, a,b,c, range(1,5) or [a,b], with inner "
             "quotes around text that has other signs: key=\"'some text'\"."

@@ -5,6 +5,7 @@ import inspect
 import pkgutil
 import sys
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -12,7 +13,7 @@ from sklearn.base import is_classifier
 
 from detoclass import limits
 from detoclass.data.dataset import Dataset
-from detoclass.errors import DetoclassError, check_choice, check_number
+from detoclass.errors import DetoclassError, check_choice, check_number, suggest
 from detoclass.evaluation.folds import Folds, Grouping
 from detoclass.models.base import Classifier
 from detoclass.pipeline.classifier import Learner
@@ -50,13 +51,17 @@ def preprocessing_part(config: Config, dataset: Dataset) -> Part[Preprocessing]:
 def model_part(config: Config) -> Part[Learner]:
     weight = config["class_weight"]
     check_choice("model.class_weight", weight, ("balanced", None))
-    own = {key: value for key, value in config.items() if key != "class_weight"}
+    nested = {key: value for key, value in config.items() if "__" in key}
+    own = {key: value for key, value in config.items() if key not in ("class_weight", *nested)}
     estimator = build("model", own)
     if not hasattr(estimator, "get_params") or not is_classifier(estimator):
         raise DetoclassError(
             f"{config['_target_']} is not a scikit-learn classifier. Name one, or derive yours "
             "from ClassifierMixin and BaseEstimator."
         )
+    for key in nested.keys() - estimator.get_params().keys():
+        raise DetoclassError(f"There is no key model.{key}. {suggest(key, estimator.get_params())}")
+    estimator.set_params(**nested)
     weighs = "class_weight" in estimator.get_params(deep=False)
     if weighs:
         estimator.set_params(class_weight=weight)
@@ -68,7 +73,11 @@ def model_part(config: Config) -> Part[Learner]:
             settings["random_state"] = estimator.random_state
     else:
         _check_foreign(estimator)
-        settings = {key: value for key, value in flatten(config).items() if key != "_target_"}
+        settings = {
+            key: repr(value) if isinstance(value, float) and _counts(estimator, key) else value
+            for key, value in flatten(config).items()
+            if not key.endswith("_target_")
+        }
     return Part(Learner(estimator, weight is not None and not weighs), settings, _code(config))
 
 
@@ -99,6 +108,12 @@ def _check_foreign(estimator: Any) -> None:
             estimator._validate_params()
         except ValueError as error:
             raise DetoclassError(str(error)) from error
+
+
+def _counts(estimator: Any, key: str) -> bool:
+    """Whether `key` also takes a count, as `max_features` does, so that 1 is not 1.0."""
+    allowed = getattr(estimator, "_parameter_constraints", {}).get(key, [])
+    return any(getattr(constraint, "type", None) is Integral for constraint in allowed)
 
 
 def _code(config: Any) -> list[str]:

@@ -111,12 +111,8 @@ class _Planner:
         settings |= {"seed": seed, "data.sample_rate": _cell(float(dataset.rate))}
         for group, part in built.items():
             settings |= {f"{group}.{name}": _cell(value) for name, value in part.settings.items()}
-        # A foreign classifier may read 1 and 1.0 differently, so its values count as typed.
-        exact = {} if hasattr(learner.estimator, "settings") else built["model"].settings
         code = [part.code for part in built.values()]
-        identity = json.dumps(
-            [ALGORITHM_VERSION, dataset.version, settings, code, exact], sort_keys=True
-        )
+        identity = json.dumps([ALGORITHM_VERSION, dataset.version, settings, code], sort_keys=True)
         return Run(
             hashlib.sha256(identity.encode()).hexdigest()[:12],
             Experiment(dataset, segmentation, preprocessing, learner, folds, seed),

@@ -1,5 +1,6 @@
 """Running a plan: features in the driver, folds on the engine, each run stored as it finishes."""
 
+import contextlib
 import json
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -14,11 +15,12 @@ from threadpoolctl import threadpool_limits
 from detoclass.catalog import Catalog
 from detoclass.data.dataset import Dataset
 from detoclass.data.tables import table_bytes
+from detoclass.errors import DetoclassError
 from detoclass.evaluation.experiment import extract_signals
 from detoclass.evaluation.scoring import pool
 from detoclass.evaluation.tasks import Outcome, Signals, Task, describe_error, score_fold
 from detoclass.pipeline.features import Extractor
-from detoclass.pipeline.store import model_files
+from detoclass.pipeline.store import load_model, make_latest, model_files
 from detoclass.study.building import build
 from detoclass.study.engine import Engine
 from detoclass.study.grid import expand
@@ -82,7 +84,12 @@ class _Sweep:
                 self._record(run, index, outcome)
 
     def save_model(self, run: Run) -> None:
-        if not self.study.is_done(run.run_id) or self.study.has_model(run.run_id):
+        if not self.study.is_done(run.run_id):
+            return
+        folder = self.study.run_folder(run.run_id)
+        with contextlib.suppress(DetoclassError):  # A missing or damaged model is trained anew.
+            load_model(folder)
+            make_latest(folder)
             return
         experiment = run.experiment
         signals = self.signals.get(experiment.extractor)

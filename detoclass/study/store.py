@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
+from zipfile import BadZipFile
 
 import numpy as np
 import pandas as pd
@@ -65,19 +66,19 @@ class Study:
         return self.folder / "runs" / run_id
 
     def is_done(self, run_id: str) -> bool:
-        return (self.run_folder(run_id) / "predictions.csv").exists()
-
-    def has_model(self, run_id: str) -> bool:
-        return (self.run_folder(run_id) / "model").exists()
+        folder = self.run_folder(run_id)
+        return (folder / "predictions.csv").exists() and (folder / "metrics.json").exists()
 
     def metrics(self, run_id: str) -> dict[str, Any]:
         path = self.run_folder(run_id) / "metrics.json"
         try:
-            return json.loads(path.read_bytes())
-        except ValueError as error:
+            metrics = json.loads(path.read_bytes())
+            _row(metrics)
+        except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise DetoclassError(
                 f"{path} is damaged. Delete its folder and run the sweep again."
             ) from error
+        return metrics
 
     def predictions(self, run_id: str, columns: Sequence[str] | None = None) -> pd.DataFrame:
         return read_stored_table(self.run_folder(run_id) / "predictions.csv", columns)
@@ -97,11 +98,12 @@ class Study:
     def examples(self, dataset_version: str) -> list[Example]:
         """A few waveforms of each class, kept so that a report needs no audio."""
         path = self.folder / "datasets" / dataset_version / "examples.npz"
-        if not path.exists():
-            return []
-        with np.load(path) as stored:
-            rate, labels = float(stored["rate"]), stored["labels"].tolist()
-            return [(label, rate, stored[f"arr_{index}"]) for index, label in enumerate(labels)]
+        try:
+            with np.load(io.BytesIO(path.read_bytes())) as stored:
+                rate, labels = float(stored["rate"]), stored["labels"].tolist()
+                return [(label, rate, stored[f"arr_{at}"]) for at, label in enumerate(labels)]
+        except (FileNotFoundError, BadZipFile, EOFError, ValueError, KeyError):
+            return []  # They only illustrate, and the next sweep stores them again.
 
     def create(self) -> None:
         """Make the folder a study, refusing before any work if a file there would be lost."""

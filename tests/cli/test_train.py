@@ -4,12 +4,13 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
 import soundfile
 
-from detoclass import Study, files
+from detoclass import Study, files, load_model, splits
 
 
 @pytest.fixture
@@ -157,3 +158,42 @@ def test_shell_completion(command, tmp_path, line, expected):
         [command], env=os.environ | asking | {"_ARGCOMPLETE_STDOUT_FILENAME": str(answer)}
     )
     assert answer.read_text().strip() == expected
+
+
+def test_a_study_stands_for_the_model_trained_last_and_repairs_it(train):
+    first = Path(train("model=maxent").stdout.rpartition("Model: ")[2].strip())
+    train("model=gmm")
+    train("model=maxent", "model.C=1")
+    assert len(Study("study").table()) == 2
+    assert type(load_model("study").classifier).__name__ == "LogisticRegression"
+    (first / "model/arrays.npz").write_bytes(b"PK")
+    next(Path("study").rglob("examples.npz")).write_bytes(b"PK")
+    train("model=maxent")
+    assert load_model(first).classes == ("mortar", "rocket", "rpg")
+    (first / "metrics.json").write_text("{}")
+    assert "is damaged" in train("model=maxent").stderr
+    (first / "metrics.json").unlink()
+    assert "1 to do" in train("model=maxent").stdout
+
+
+def test_a_count_and_a_share_of_one_are_different_runs(train, tmp_path):
+    (tmp_path / "model").mkdir()
+    (tmp_path / "model/tree.yaml").write_text("_target_: sklearn.tree.DecisionTreeClassifier")
+    assert (
+        "2 runs" in train("-cd", ".", "-m", "model=tree", "+model.max_features=1,1.0", "-n").stdout
+    )
+
+
+def test_groups_reach_the_steps_of_a_pipeline(train, tmp_path, monkeypatch):
+    (tmp_path / "model").mkdir()
+    (tmp_path / "model/piped.yaml").write_text(
+        "_target_: sklearn.pipeline.Pipeline\nsteps:\n"
+        "- [pca, {_target_: sklearn.decomposition.PCA}]\n"
+        "- [svm, {_target_: detoclass.SVMClassifier}]\n"
+    )
+    seen, draw = [], splits.inner_folds
+    monkeypatch.setattr(splits, "inner_folds", lambda *given: seen.append(given) or draw(*given))
+    result = train("-cd", ".", "-m", "model=piped", "+model.pca__n_components=2,3")
+    assert result.returncode == 0, result.stderr
+    assert len(seen) == 10 and all(len(set(groups)) < 30 for _, groups, *_ in seen)
+    assert Study("study").table()["accuracy"].nunique() == 2

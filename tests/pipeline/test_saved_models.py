@@ -63,6 +63,7 @@ def test_classify_refuses_what_it_cannot_judge(run, small_manifest):
     samples, _ = soundfile.read(next(small_manifest.parent.rglob("*.wav")))
     for audio, rate, cause in [
         (samples, 1001.6, "transposing"),
+        ((samples.T * 32767).astype("int16"), 1001.6, "floats"),
         (samples.T, 500, "too low"),
         (np.zeros(900), 1001.6, "silent"),
     ]:
@@ -145,3 +146,8 @@ def test_classify_bounds_an_event_as_predict_does(small_manifest, tmp_path):
     _, scores = model.classify(soundfile.read(path)[0].T, 1001.6)
     expected = predict(model, path).filter(like="score.").iloc[0]
     assert list(scores.values()) == pytest.approx(expected.tolist())
+
+
+def test_csv_text_is_not_written_under_a_workbooks_name(run, small_manifest, tmp_path):
+    with pytest.raises(DetoclassError, match=r"Name it .*p\.csv"):
+        predict(run, small_manifest, out=tmp_path / "p.xlsx")

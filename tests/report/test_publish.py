@@ -228,3 +228,31 @@ def test_latex_compiles_whatever_the_classes_are_called(invent, tmp_path):
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "all.tex"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
     assert done.returncode == 0, done.stdout
+
+
+def test_a_setting_gets_no_credit_for_one_that_it_came_with(invent, cli, tmp_path):
+    common = {"preprocessing.lead": ["0", "0.5"], "model.C": ["1", "2", "3"]}
+    grids = [
+        common | {"segmentation": ["peak"], "preprocessing.log": ["true", "false"]},
+        common | {"segmentation": ["truncated"], "preprocessing.log": ["true"]},
+    ]
+    invent(tmp_path / "s", *grids, skill=lambda run: 3 * skill(run))
+    (sentence,) = re.findall("what matters.*", cli("analyze", "results=s").stdout)
+    anova = pd.read_csv("s/report/anova.csv").set_index("term")
+    assert anova.loc["segmentation", "p"] < 0.05
+    assert "log" in sentence and "segmentation" not in sentence
+
+
+def test_sorted_predictions_give_the_same_report(study, cli):
+    copy = Path(shutil.copytree(study.folder, "copy"))
+    cli("analyze", "results=copy", "out=before")
+    for path in copy.glob("runs/*/predictions.csv"):
+        pd.read_csv(path).sort_values("predicted").to_csv(path, index=False)
+    cli("analyze", "results=copy", "out=after")
+    assert tables("before") == tables("after") != {}
+
+
+def test_the_latest_version_of_an_edited_dataset_is_named(invent, cli, tmp_path):
+    for version in ("bbbbbbbb1", "aaaaaaaa2"):
+        invent(tmp_path / "s", GRID, version=version)
+    assert "latest runs are of version aaaaaaaa" in cli("analyze", "results=s").stdout

@@ -56,6 +56,7 @@ def test_paths_arrive_as_typed(path):
         ("sweep=papr", "Did you mean paper"),
         ("model.n_hidden=5", "use model=drbm"),
         ("model", "not key=value"),
+        ("seed=range(0,2,0)", "Cannot read"),
         ("seed=(", "Cannot read"),
         ("seed=range(0,1000000000)", "more than 20000 runs"),
         ("engine.workers=1,2", "takes one value"),
