@@ -1,4 +1,4 @@
-"""Counts, lists and a user's own text, as messages and reports word them."""
+"""Counts, shares, lists and a user's own text, as messages and reports word them."""
 
 from collections.abc import Iterable
 
@@ -8,6 +8,11 @@ _FAULTS_SHOWN = 50
 
 def count_of(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 'es' if noun.endswith('s') else 's'}"
+
+
+def percent(share: float) -> str:
+    """Rounded twice, so that 66.25% reads the same however its sum was ordered."""
+    return f"{round(100 * share, 9):.1f}%"
 
 
 def name_some(names: list, most: int = _NAMES_SHOWN) -> str:

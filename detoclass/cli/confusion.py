@@ -8,13 +8,14 @@ from numpy.typing import ArrayLike
 
 from detoclass.cli.terminal import show_table
 from detoclass.metrics import recalls
+from detoclass.phrases import percent
 
 
 def show_confusion(classes: Sequence[str], confusion: ArrayLike, title: str) -> None:
     """A row, with its recall, for each class that has examples."""
     matrix = np.asarray(confusion)
     rows = [
-        [name, *counts, f"{recall:.1%}"]
+        [name, *counts, percent(recall)]
         for name, counts, recall in zip(classes, matrix, recalls(matrix), strict=True)
         if counts.any()
     ]

@@ -6,6 +6,7 @@ import pandas as pd
 
 from detoclass.cli.confusion import show_confusion
 from detoclass.cli.terminal import say
+from detoclass.phrases import percent
 
 
 def show_rows(table: pd.DataFrame) -> None:
@@ -23,4 +24,4 @@ def show_accuracy(facts: dict[str, Any], title: str = "Labelled clips") -> None:
     classes, present = facts["classes"], sum(map(any, facts["confusion"]))
     show_confusion(classes, facts["confusion"], title)
     part = f" (over the {present} of {len(classes)} classes present)" * (present < len(classes))
-    say(f"\nNormalized accuracy: {facts['accuracy']:.1%}{part}", bold=True)
+    say(f"\nNormalized accuracy: {percent(facts['accuracy'])}{part}", bold=True)

@@ -11,7 +11,7 @@ from rich import progress as bars
 
 from detoclass.cli.confusion import show_confusion
 from detoclass.cli.terminal import console, remark, say, show_table
-from detoclass.phrases import count_of
+from detoclass.phrases import count_of, percent
 from detoclass.study.plan import Plan, Run
 from detoclass.study.runner import Progress
 
@@ -90,7 +90,7 @@ def show_run(plan: Plan) -> None:
     show_confusion(metrics["classes"], metrics["confusion"], title)
     spread = f" (sd {100 * metrics['accuracy_sd']:.1f} over repeats)" if repeats > 1 else ""
     source = " on simulated data" if metrics["simulated"] else ""
-    score = f"{metrics['accuracy']:.1%}{spread}"
+    score = percent(metrics["accuracy"]) + spread
     say(f"\nNormalized accuracy{source}, split={run.settings['split']}: {score}", bold=True)
     _show_warnings(plan)
     say(f"Model: {plan.study.run_folder(run.run_id)}")
@@ -104,7 +104,7 @@ def show_ranking(plan: Plan, table: pd.DataFrame) -> None:
         shown = _settings(plan, [runs[run_id] for run_id in best["run_id"]])
         shown = shown.drop(columns="split", errors="ignore")
         labels = shown.shape[1]
-        shown["accuracy"] = [f"{value:.1%}" for value in best["accuracy"]]
+        shown["accuracy"] = [percent(value) for value in best["accuracy"]]
         shown["seconds"] = [f"{value:.1f}" for value in best["seconds"]]
         count = f"best {len(best)} of {len(rows)} runs" if len(rows) > len(best) else "best first"
         source = ", simulated data" if rows["simulated"].all() else ""

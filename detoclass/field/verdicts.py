@@ -8,7 +8,7 @@ import pandas as pd
 
 from detoclass.data.spelling import name_key
 from detoclass.metrics import confusion_matrix, normalized_accuracy
-from detoclass.phrases import name_some
+from detoclass.phrases import name_some, percent
 
 if TYPE_CHECKING:
     from detoclass.pipeline.model import Model
@@ -44,6 +44,6 @@ def judge(labels: Sequence[str], predicted: Sequence[str], model: "Model") -> di
 def describe_model(model: "Model") -> str:
     data = " on simulated data" if model.simulated else ""
     return (
-        f"The model scored {model.accuracy:.1%} normalized accuracy{data}, "
+        f"The model scored {percent(model.accuracy)} normalized accuracy{data}, "
         f"cross-validated under split={model.split}."
     )

@@ -3,6 +3,7 @@
 import math
 from functools import cached_property
 
+from detoclass import phrases
 from detoclass.analysis.linear import as_term
 from detoclass.analysis.results import Analysis
 from detoclass.analysis.standings import Standings
@@ -87,7 +88,7 @@ def _points(difference: float) -> str:
 
 
 def percent(share: float) -> str:
-    return NONE if math.isnan(share) else f"{100 * share:.1f}%"
+    return NONE if math.isnan(share) else phrases.percent(share)
 
 
 def digits(number: float, significant: int = 4) -> str:
