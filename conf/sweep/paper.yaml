@@ -1,8 +1,9 @@
 # The paper's section 6: 192 SVM and 144 DRBM runs under each realistic split.
 #
 # The SVM grid is complete. The DRBM's is a quarter of its 576 cells: each of the 36 settings of the
-# model meets every frame count once, and both segmentations and both windows twice. The pairing
-# differs between learning rates, so every term of the paper's ANOVA tables can be estimated.
+# model meets every frame count once, and every pair of segmentation and window once. The pairing
+# makes each main effect orthogonal to the others and to the two-way interactions of preprocessing.
+# Every two-way interaction can be estimated, and so can the three-way one in the paper's tables.
 params:
   split: by_day,by_range
   model: drbm
@@ -14,51 +15,147 @@ grids:
     preprocessing.frames: 1,2,4,6
     preprocessing.window: 256,512
     preprocessing.log: true,false
-  - {model.learning_rate: 0.001, model.gen_weight: [0, 0.003, 0.03], model.n_hidden: 50, preprocessing.frames: 1, preprocessing.window: 256, segmentation: peak}
-  - {model.learning_rate: 0.001, model.gen_weight: [0, 0.003, 0.03], model.n_hidden: 50, preprocessing.frames: 2, preprocessing.window: 256, segmentation: truncated}
-  - {model.learning_rate: 0.001, model.gen_weight: [0, 0.003, 0.03], model.n_hidden: 50, preprocessing.frames: 4, preprocessing.window: 512, segmentation: peak}
-  - {model.learning_rate: 0.001, model.gen_weight: [0, 0.003, 0.03], model.n_hidden: 50, preprocessing.frames: 6, preprocessing.window: 512, segmentation: truncated}
-  - {model.learning_rate: 0.001, model.gen_weight: [0, 0.003, 0.03], model.n_hidden: 150, preprocessing.frames: 1, preprocessing.window: 512, segmentation: peak}
-  - {model.learning_rate: 0.001, model.gen_weight: [0, 0.003, 0.03], model.n_hidden: 150, preprocessing.frames: 2, preprocessing.window: 512, segmentation: truncated}
-  - {model.learning_rate: 0.001, model.gen_weight: [0, 0.003, 0.03], model.n_hidden: 150, preprocessing.frames: 4, preprocessing.window: 256, segmentation: peak}
-  - {model.learning_rate: 0.001, model.gen_weight: [0, 0.003, 0.03], model.n_hidden: 150, preprocessing.frames: 6, preprocessing.window: 256, segmentation: truncated}
-  - {model.learning_rate: 0.001, model.gen_weight: [0.001, 0.01, 0.1], model.n_hidden: 50, preprocessing.frames: 1, preprocessing.window: 256, segmentation: truncated}
-  - {model.learning_rate: 0.001, model.gen_weight: [0.001, 0.01, 0.1], model.n_hidden: 50, preprocessing.frames: 2, preprocessing.window: 256, segmentation: peak}
-  - {model.learning_rate: 0.001, model.gen_weight: [0.001, 0.01, 0.1], model.n_hidden: 50, preprocessing.frames: 4, preprocessing.window: 512, segmentation: truncated}
-  - {model.learning_rate: 0.001, model.gen_weight: [0.001, 0.01, 0.1], model.n_hidden: 50, preprocessing.frames: 6, preprocessing.window: 512, segmentation: peak}
-  - {model.learning_rate: 0.001, model.gen_weight: [0.001, 0.01, 0.1], model.n_hidden: 150, preprocessing.frames: 1, preprocessing.window: 512, segmentation: truncated}
-  - {model.learning_rate: 0.001, model.gen_weight: [0.001, 0.01, 0.1], model.n_hidden: 150, preprocessing.frames: 2, preprocessing.window: 512, segmentation: peak}
-  - {model.learning_rate: 0.001, model.gen_weight: [0.001, 0.01, 0.1], model.n_hidden: 150, preprocessing.frames: 4, preprocessing.window: 256, segmentation: truncated}
-  - {model.learning_rate: 0.001, model.gen_weight: [0.001, 0.01, 0.1], model.n_hidden: 150, preprocessing.frames: 6, preprocessing.window: 256, segmentation: peak}
-  - {model.learning_rate: 0.003, model.gen_weight: [0, 0.003, 0.03], model.n_hidden: 50, preprocessing.frames: 1, preprocessing.window: 256, segmentation: peak}
-  - {model.learning_rate: 0.003, model.gen_weight: [0, 0.003, 0.03], model.n_hidden: 50, preprocessing.frames: 2, preprocessing.window: 512, segmentation: peak}
-  - {model.learning_rate: 0.003, model.gen_weight: [0, 0.003, 0.03], model.n_hidden: 50, preprocessing.frames: 4, preprocessing.window: 512, segmentation: truncated}
-  - {model.learning_rate: 0.003, model.gen_weight: [0, 0.003, 0.03], model.n_hidden: 50, preprocessing.frames: 6, preprocessing.window: 256, segmentation: truncated}
-  - {model.learning_rate: 0.003, model.gen_weight: [0, 0.003, 0.03], model.n_hidden: 150, preprocessing.frames: 1, preprocessing.window: 512, segmentation: peak}
-  - {model.learning_rate: 0.003, model.gen_weight: [0, 0.003, 0.03], model.n_hidden: 150, preprocessing.frames: 2, preprocessing.window: 256, segmentation: peak}
-  - {model.learning_rate: 0.003, model.gen_weight: [0, 0.003, 0.03], model.n_hidden: 150, preprocessing.frames: 4, preprocessing.window: 256, segmentation: truncated}
-  - {model.learning_rate: 0.003, model.gen_weight: [0, 0.003, 0.03], model.n_hidden: 150, preprocessing.frames: 6, preprocessing.window: 512, segmentation: truncated}
-  - {model.learning_rate: 0.003, model.gen_weight: [0.001, 0.01, 0.1], model.n_hidden: 50, preprocessing.frames: 1, preprocessing.window: 256, segmentation: truncated}
-  - {model.learning_rate: 0.003, model.gen_weight: [0.001, 0.01, 0.1], model.n_hidden: 50, preprocessing.frames: 2, preprocessing.window: 512, segmentation: truncated}
-  - {model.learning_rate: 0.003, model.gen_weight: [0.001, 0.01, 0.1], model.n_hidden: 50, preprocessing.frames: 4, preprocessing.window: 512, segmentation: peak}
-  - {model.learning_rate: 0.003, model.gen_weight: [0.001, 0.01, 0.1], model.n_hidden: 50, preprocessing.frames: 6, preprocessing.window: 256, segmentation: peak}
-  - {model.learning_rate: 0.003, model.gen_weight: [0.001, 0.01, 0.1], model.n_hidden: 150, preprocessing.frames: 1, preprocessing.window: 512, segmentation: truncated}
-  - {model.learning_rate: 0.003, model.gen_weight: [0.001, 0.01, 0.1], model.n_hidden: 150, preprocessing.frames: 2, preprocessing.window: 256, segmentation: truncated}
-  - {model.learning_rate: 0.003, model.gen_weight: [0.001, 0.01, 0.1], model.n_hidden: 150, preprocessing.frames: 4, preprocessing.window: 256, segmentation: peak}
-  - {model.learning_rate: 0.003, model.gen_weight: [0.001, 0.01, 0.1], model.n_hidden: 150, preprocessing.frames: 6, preprocessing.window: 512, segmentation: peak}
-  - {model.learning_rate: 0.01, model.gen_weight: [0, 0.003, 0.03], model.n_hidden: 50, preprocessing.frames: 1, preprocessing.window: 256, segmentation: peak}
-  - {model.learning_rate: 0.01, model.gen_weight: [0, 0.003, 0.03], model.n_hidden: 50, preprocessing.frames: 2, preprocessing.window: 512, segmentation: truncated}
-  - {model.learning_rate: 0.01, model.gen_weight: [0, 0.003, 0.03], model.n_hidden: 50, preprocessing.frames: 4, preprocessing.window: 256, segmentation: truncated}
-  - {model.learning_rate: 0.01, model.gen_weight: [0, 0.003, 0.03], model.n_hidden: 50, preprocessing.frames: 6, preprocessing.window: 512, segmentation: peak}
-  - {model.learning_rate: 0.01, model.gen_weight: [0, 0.003, 0.03], model.n_hidden: 150, preprocessing.frames: 1, preprocessing.window: 512, segmentation: peak}
-  - {model.learning_rate: 0.01, model.gen_weight: [0, 0.003, 0.03], model.n_hidden: 150, preprocessing.frames: 2, preprocessing.window: 256, segmentation: truncated}
-  - {model.learning_rate: 0.01, model.gen_weight: [0, 0.003, 0.03], model.n_hidden: 150, preprocessing.frames: 4, preprocessing.window: 512, segmentation: truncated}
-  - {model.learning_rate: 0.01, model.gen_weight: [0, 0.003, 0.03], model.n_hidden: 150, preprocessing.frames: 6, preprocessing.window: 256, segmentation: peak}
-  - {model.learning_rate: 0.01, model.gen_weight: [0.001, 0.01, 0.1], model.n_hidden: 50, preprocessing.frames: 1, preprocessing.window: 256, segmentation: truncated}
-  - {model.learning_rate: 0.01, model.gen_weight: [0.001, 0.01, 0.1], model.n_hidden: 50, preprocessing.frames: 2, preprocessing.window: 512, segmentation: peak}
-  - {model.learning_rate: 0.01, model.gen_weight: [0.001, 0.01, 0.1], model.n_hidden: 50, preprocessing.frames: 4, preprocessing.window: 256, segmentation: peak}
-  - {model.learning_rate: 0.01, model.gen_weight: [0.001, 0.01, 0.1], model.n_hidden: 50, preprocessing.frames: 6, preprocessing.window: 512, segmentation: truncated}
-  - {model.learning_rate: 0.01, model.gen_weight: [0.001, 0.01, 0.1], model.n_hidden: 150, preprocessing.frames: 1, preprocessing.window: 512, segmentation: truncated}
-  - {model.learning_rate: 0.01, model.gen_weight: [0.001, 0.01, 0.1], model.n_hidden: 150, preprocessing.frames: 2, preprocessing.window: 256, segmentation: peak}
-  - {model.learning_rate: 0.01, model.gen_weight: [0.001, 0.01, 0.1], model.n_hidden: 150, preprocessing.frames: 4, preprocessing.window: 512, segmentation: peak}
-  - {model.learning_rate: 0.01, model.gen_weight: [0.001, 0.01, 0.1], model.n_hidden: 150, preprocessing.frames: 6, preprocessing.window: 256, segmentation: truncated}
+  - {model.gen_weight: 0, model.learning_rate: 0.001, model.n_hidden: 50, preprocessing.frames: 1, preprocessing.window: 256, segmentation: truncated}
+  - {model.gen_weight: 0, model.learning_rate: 0.001, model.n_hidden: 50, preprocessing.frames: 2, preprocessing.window: 256, segmentation: peak}
+  - {model.gen_weight: 0, model.learning_rate: 0.001, model.n_hidden: 50, preprocessing.frames: 4, preprocessing.window: 512, segmentation: peak}
+  - {model.gen_weight: 0, model.learning_rate: 0.001, model.n_hidden: 50, preprocessing.frames: 6, preprocessing.window: 512, segmentation: truncated}
+  - {model.gen_weight: 0, model.learning_rate: 0.001, model.n_hidden: 150, preprocessing.frames: 1, preprocessing.window: 512, segmentation: peak}
+  - {model.gen_weight: 0, model.learning_rate: 0.001, model.n_hidden: 150, preprocessing.frames: 2, preprocessing.window: 512, segmentation: truncated}
+  - {model.gen_weight: 0, model.learning_rate: 0.001, model.n_hidden: 150, preprocessing.frames: 4, preprocessing.window: 256, segmentation: truncated}
+  - {model.gen_weight: 0, model.learning_rate: 0.001, model.n_hidden: 150, preprocessing.frames: 6, preprocessing.window: 256, segmentation: peak}
+  - {model.gen_weight: 0, model.learning_rate: 0.003, model.n_hidden: 50, preprocessing.frames: 1, preprocessing.window: 256, segmentation: truncated}
+  - {model.gen_weight: 0, model.learning_rate: 0.003, model.n_hidden: 50, preprocessing.frames: 2, preprocessing.window: 256, segmentation: peak}
+  - {model.gen_weight: 0, model.learning_rate: 0.003, model.n_hidden: 50, preprocessing.frames: 4, preprocessing.window: 512, segmentation: truncated}
+  - {model.gen_weight: 0, model.learning_rate: 0.003, model.n_hidden: 50, preprocessing.frames: 6, preprocessing.window: 512, segmentation: peak}
+  - {model.gen_weight: 0, model.learning_rate: 0.003, model.n_hidden: 150, preprocessing.frames: 1, preprocessing.window: 512, segmentation: truncated}
+  - {model.gen_weight: 0, model.learning_rate: 0.003, model.n_hidden: 150, preprocessing.frames: 2, preprocessing.window: 512, segmentation: peak}
+  - {model.gen_weight: 0, model.learning_rate: 0.003, model.n_hidden: 150, preprocessing.frames: 4, preprocessing.window: 256, segmentation: peak}
+  - {model.gen_weight: 0, model.learning_rate: 0.003, model.n_hidden: 150, preprocessing.frames: 6, preprocessing.window: 256, segmentation: truncated}
+  - {model.gen_weight: 0, model.learning_rate: 0.01, model.n_hidden: 50, preprocessing.frames: 1, preprocessing.window: 512, segmentation: peak}
+  - {model.gen_weight: 0, model.learning_rate: 0.01, model.n_hidden: 50, preprocessing.frames: 2, preprocessing.window: 512, segmentation: truncated}
+  - {model.gen_weight: 0, model.learning_rate: 0.01, model.n_hidden: 50, preprocessing.frames: 4, preprocessing.window: 256, segmentation: truncated}
+  - {model.gen_weight: 0, model.learning_rate: 0.01, model.n_hidden: 50, preprocessing.frames: 6, preprocessing.window: 256, segmentation: peak}
+  - {model.gen_weight: 0, model.learning_rate: 0.01, model.n_hidden: 150, preprocessing.frames: 1, preprocessing.window: 256, segmentation: peak}
+  - {model.gen_weight: 0, model.learning_rate: 0.01, model.n_hidden: 150, preprocessing.frames: 2, preprocessing.window: 256, segmentation: truncated}
+  - {model.gen_weight: 0, model.learning_rate: 0.01, model.n_hidden: 150, preprocessing.frames: 4, preprocessing.window: 512, segmentation: peak}
+  - {model.gen_weight: 0, model.learning_rate: 0.01, model.n_hidden: 150, preprocessing.frames: 6, preprocessing.window: 512, segmentation: truncated}
+  - {model.gen_weight: 0.001, model.learning_rate: 0.001, model.n_hidden: 50, preprocessing.frames: 1, preprocessing.window: 256, segmentation: peak}
+  - {model.gen_weight: 0.001, model.learning_rate: 0.001, model.n_hidden: 50, preprocessing.frames: 2, preprocessing.window: 512, segmentation: truncated}
+  - {model.gen_weight: 0.001, model.learning_rate: 0.001, model.n_hidden: 50, preprocessing.frames: 4, preprocessing.window: 512, segmentation: peak}
+  - {model.gen_weight: 0.001, model.learning_rate: 0.001, model.n_hidden: 50, preprocessing.frames: 6, preprocessing.window: 256, segmentation: truncated}
+  - {model.gen_weight: 0.001, model.learning_rate: 0.001, model.n_hidden: 150, preprocessing.frames: 1, preprocessing.window: 256, segmentation: truncated}
+  - {model.gen_weight: 0.001, model.learning_rate: 0.001, model.n_hidden: 150, preprocessing.frames: 2, preprocessing.window: 512, segmentation: peak}
+  - {model.gen_weight: 0.001, model.learning_rate: 0.001, model.n_hidden: 150, preprocessing.frames: 4, preprocessing.window: 512, segmentation: truncated}
+  - {model.gen_weight: 0.001, model.learning_rate: 0.001, model.n_hidden: 150, preprocessing.frames: 6, preprocessing.window: 256, segmentation: peak}
+  - {model.gen_weight: 0.001, model.learning_rate: 0.003, model.n_hidden: 50, preprocessing.frames: 1, preprocessing.window: 512, segmentation: truncated}
+  - {model.gen_weight: 0.001, model.learning_rate: 0.003, model.n_hidden: 50, preprocessing.frames: 2, preprocessing.window: 256, segmentation: peak}
+  - {model.gen_weight: 0.001, model.learning_rate: 0.003, model.n_hidden: 50, preprocessing.frames: 4, preprocessing.window: 256, segmentation: truncated}
+  - {model.gen_weight: 0.001, model.learning_rate: 0.003, model.n_hidden: 50, preprocessing.frames: 6, preprocessing.window: 512, segmentation: peak}
+  - {model.gen_weight: 0.001, model.learning_rate: 0.003, model.n_hidden: 150, preprocessing.frames: 1, preprocessing.window: 512, segmentation: peak}
+  - {model.gen_weight: 0.001, model.learning_rate: 0.003, model.n_hidden: 150, preprocessing.frames: 2, preprocessing.window: 256, segmentation: truncated}
+  - {model.gen_weight: 0.001, model.learning_rate: 0.003, model.n_hidden: 150, preprocessing.frames: 4, preprocessing.window: 256, segmentation: peak}
+  - {model.gen_weight: 0.001, model.learning_rate: 0.003, model.n_hidden: 150, preprocessing.frames: 6, preprocessing.window: 512, segmentation: truncated}
+  - {model.gen_weight: 0.001, model.learning_rate: 0.01, model.n_hidden: 50, preprocessing.frames: 1, preprocessing.window: 512, segmentation: peak}
+  - {model.gen_weight: 0.001, model.learning_rate: 0.01, model.n_hidden: 50, preprocessing.frames: 2, preprocessing.window: 512, segmentation: truncated}
+  - {model.gen_weight: 0.001, model.learning_rate: 0.01, model.n_hidden: 50, preprocessing.frames: 4, preprocessing.window: 256, segmentation: peak}
+  - {model.gen_weight: 0.001, model.learning_rate: 0.01, model.n_hidden: 50, preprocessing.frames: 6, preprocessing.window: 256, segmentation: truncated}
+  - {model.gen_weight: 0.001, model.learning_rate: 0.01, model.n_hidden: 150, preprocessing.frames: 1, preprocessing.window: 256, segmentation: truncated}
+  - {model.gen_weight: 0.001, model.learning_rate: 0.01, model.n_hidden: 150, preprocessing.frames: 2, preprocessing.window: 256, segmentation: peak}
+  - {model.gen_weight: 0.001, model.learning_rate: 0.01, model.n_hidden: 150, preprocessing.frames: 4, preprocessing.window: 512, segmentation: truncated}
+  - {model.gen_weight: 0.001, model.learning_rate: 0.01, model.n_hidden: 150, preprocessing.frames: 6, preprocessing.window: 512, segmentation: peak}
+  - {model.gen_weight: 0.003, model.learning_rate: 0.001, model.n_hidden: 50, preprocessing.frames: 1, preprocessing.window: 512, segmentation: peak}
+  - {model.gen_weight: 0.003, model.learning_rate: 0.001, model.n_hidden: 50, preprocessing.frames: 2, preprocessing.window: 512, segmentation: truncated}
+  - {model.gen_weight: 0.003, model.learning_rate: 0.001, model.n_hidden: 50, preprocessing.frames: 4, preprocessing.window: 256, segmentation: truncated}
+  - {model.gen_weight: 0.003, model.learning_rate: 0.001, model.n_hidden: 50, preprocessing.frames: 6, preprocessing.window: 256, segmentation: peak}
+  - {model.gen_weight: 0.003, model.learning_rate: 0.001, model.n_hidden: 150, preprocessing.frames: 1, preprocessing.window: 512, segmentation: truncated}
+  - {model.gen_weight: 0.003, model.learning_rate: 0.001, model.n_hidden: 150, preprocessing.frames: 2, preprocessing.window: 256, segmentation: truncated}
+  - {model.gen_weight: 0.003, model.learning_rate: 0.001, model.n_hidden: 150, preprocessing.frames: 4, preprocessing.window: 256, segmentation: peak}
+  - {model.gen_weight: 0.003, model.learning_rate: 0.001, model.n_hidden: 150, preprocessing.frames: 6, preprocessing.window: 512, segmentation: peak}
+  - {model.gen_weight: 0.003, model.learning_rate: 0.003, model.n_hidden: 50, preprocessing.frames: 1, preprocessing.window: 256, segmentation: peak}
+  - {model.gen_weight: 0.003, model.learning_rate: 0.003, model.n_hidden: 50, preprocessing.frames: 2, preprocessing.window: 512, segmentation: peak}
+  - {model.gen_weight: 0.003, model.learning_rate: 0.003, model.n_hidden: 50, preprocessing.frames: 4, preprocessing.window: 512, segmentation: truncated}
+  - {model.gen_weight: 0.003, model.learning_rate: 0.003, model.n_hidden: 50, preprocessing.frames: 6, preprocessing.window: 256, segmentation: truncated}
+  - {model.gen_weight: 0.003, model.learning_rate: 0.003, model.n_hidden: 150, preprocessing.frames: 1, preprocessing.window: 256, segmentation: truncated}
+  - {model.gen_weight: 0.003, model.learning_rate: 0.003, model.n_hidden: 150, preprocessing.frames: 2, preprocessing.window: 256, segmentation: peak}
+  - {model.gen_weight: 0.003, model.learning_rate: 0.003, model.n_hidden: 150, preprocessing.frames: 4, preprocessing.window: 512, segmentation: peak}
+  - {model.gen_weight: 0.003, model.learning_rate: 0.003, model.n_hidden: 150, preprocessing.frames: 6, preprocessing.window: 512, segmentation: truncated}
+  - {model.gen_weight: 0.003, model.learning_rate: 0.01, model.n_hidden: 50, preprocessing.frames: 1, preprocessing.window: 512, segmentation: truncated}
+  - {model.gen_weight: 0.003, model.learning_rate: 0.01, model.n_hidden: 50, preprocessing.frames: 2, preprocessing.window: 256, segmentation: truncated}
+  - {model.gen_weight: 0.003, model.learning_rate: 0.01, model.n_hidden: 50, preprocessing.frames: 4, preprocessing.window: 256, segmentation: peak}
+  - {model.gen_weight: 0.003, model.learning_rate: 0.01, model.n_hidden: 50, preprocessing.frames: 6, preprocessing.window: 512, segmentation: peak}
+  - {model.gen_weight: 0.003, model.learning_rate: 0.01, model.n_hidden: 150, preprocessing.frames: 1, preprocessing.window: 256, segmentation: peak}
+  - {model.gen_weight: 0.003, model.learning_rate: 0.01, model.n_hidden: 150, preprocessing.frames: 2, preprocessing.window: 512, segmentation: peak}
+  - {model.gen_weight: 0.003, model.learning_rate: 0.01, model.n_hidden: 150, preprocessing.frames: 4, preprocessing.window: 512, segmentation: truncated}
+  - {model.gen_weight: 0.003, model.learning_rate: 0.01, model.n_hidden: 150, preprocessing.frames: 6, preprocessing.window: 256, segmentation: truncated}
+  - {model.gen_weight: 0.01, model.learning_rate: 0.001, model.n_hidden: 50, preprocessing.frames: 1, preprocessing.window: 256, segmentation: peak}
+  - {model.gen_weight: 0.01, model.learning_rate: 0.001, model.n_hidden: 50, preprocessing.frames: 2, preprocessing.window: 256, segmentation: truncated}
+  - {model.gen_weight: 0.01, model.learning_rate: 0.001, model.n_hidden: 50, preprocessing.frames: 4, preprocessing.window: 512, segmentation: truncated}
+  - {model.gen_weight: 0.01, model.learning_rate: 0.001, model.n_hidden: 50, preprocessing.frames: 6, preprocessing.window: 512, segmentation: peak}
+  - {model.gen_weight: 0.01, model.learning_rate: 0.001, model.n_hidden: 150, preprocessing.frames: 1, preprocessing.window: 512, segmentation: peak}
+  - {model.gen_weight: 0.01, model.learning_rate: 0.001, model.n_hidden: 150, preprocessing.frames: 2, preprocessing.window: 256, segmentation: peak}
+  - {model.gen_weight: 0.01, model.learning_rate: 0.001, model.n_hidden: 150, preprocessing.frames: 4, preprocessing.window: 512, segmentation: truncated}
+  - {model.gen_weight: 0.01, model.learning_rate: 0.001, model.n_hidden: 150, preprocessing.frames: 6, preprocessing.window: 256, segmentation: truncated}
+  - {model.gen_weight: 0.01, model.learning_rate: 0.003, model.n_hidden: 50, preprocessing.frames: 1, preprocessing.window: 256, segmentation: truncated}
+  - {model.gen_weight: 0.01, model.learning_rate: 0.003, model.n_hidden: 50, preprocessing.frames: 2, preprocessing.window: 512, segmentation: peak}
+  - {model.gen_weight: 0.01, model.learning_rate: 0.003, model.n_hidden: 50, preprocessing.frames: 4, preprocessing.window: 256, segmentation: peak}
+  - {model.gen_weight: 0.01, model.learning_rate: 0.003, model.n_hidden: 50, preprocessing.frames: 6, preprocessing.window: 512, segmentation: truncated}
+  - {model.gen_weight: 0.01, model.learning_rate: 0.003, model.n_hidden: 150, preprocessing.frames: 1, preprocessing.window: 512, segmentation: truncated}
+  - {model.gen_weight: 0.01, model.learning_rate: 0.003, model.n_hidden: 150, preprocessing.frames: 2, preprocessing.window: 256, segmentation: truncated}
+  - {model.gen_weight: 0.01, model.learning_rate: 0.003, model.n_hidden: 150, preprocessing.frames: 4, preprocessing.window: 512, segmentation: peak}
+  - {model.gen_weight: 0.01, model.learning_rate: 0.003, model.n_hidden: 150, preprocessing.frames: 6, preprocessing.window: 256, segmentation: peak}
+  - {model.gen_weight: 0.01, model.learning_rate: 0.01, model.n_hidden: 50, preprocessing.frames: 1, preprocessing.window: 512, segmentation: truncated}
+  - {model.gen_weight: 0.01, model.learning_rate: 0.01, model.n_hidden: 50, preprocessing.frames: 2, preprocessing.window: 512, segmentation: peak}
+  - {model.gen_weight: 0.01, model.learning_rate: 0.01, model.n_hidden: 50, preprocessing.frames: 4, preprocessing.window: 256, segmentation: peak}
+  - {model.gen_weight: 0.01, model.learning_rate: 0.01, model.n_hidden: 50, preprocessing.frames: 6, preprocessing.window: 256, segmentation: truncated}
+  - {model.gen_weight: 0.01, model.learning_rate: 0.01, model.n_hidden: 150, preprocessing.frames: 1, preprocessing.window: 256, segmentation: peak}
+  - {model.gen_weight: 0.01, model.learning_rate: 0.01, model.n_hidden: 150, preprocessing.frames: 2, preprocessing.window: 512, segmentation: truncated}
+  - {model.gen_weight: 0.01, model.learning_rate: 0.01, model.n_hidden: 150, preprocessing.frames: 4, preprocessing.window: 256, segmentation: truncated}
+  - {model.gen_weight: 0.01, model.learning_rate: 0.01, model.n_hidden: 150, preprocessing.frames: 6, preprocessing.window: 512, segmentation: peak}
+  - {model.gen_weight: 0.03, model.learning_rate: 0.001, model.n_hidden: 50, preprocessing.frames: 1, preprocessing.window: 256, segmentation: truncated}
+  - {model.gen_weight: 0.03, model.learning_rate: 0.001, model.n_hidden: 50, preprocessing.frames: 2, preprocessing.window: 512, segmentation: peak}
+  - {model.gen_weight: 0.03, model.learning_rate: 0.001, model.n_hidden: 50, preprocessing.frames: 4, preprocessing.window: 256, segmentation: peak}
+  - {model.gen_weight: 0.03, model.learning_rate: 0.001, model.n_hidden: 50, preprocessing.frames: 6, preprocessing.window: 512, segmentation: truncated}
+  - {model.gen_weight: 0.03, model.learning_rate: 0.001, model.n_hidden: 150, preprocessing.frames: 1, preprocessing.window: 256, segmentation: peak}
+  - {model.gen_weight: 0.03, model.learning_rate: 0.001, model.n_hidden: 150, preprocessing.frames: 2, preprocessing.window: 256, segmentation: truncated}
+  - {model.gen_weight: 0.03, model.learning_rate: 0.001, model.n_hidden: 150, preprocessing.frames: 4, preprocessing.window: 512, segmentation: peak}
+  - {model.gen_weight: 0.03, model.learning_rate: 0.001, model.n_hidden: 150, preprocessing.frames: 6, preprocessing.window: 512, segmentation: truncated}
+  - {model.gen_weight: 0.03, model.learning_rate: 0.003, model.n_hidden: 50, preprocessing.frames: 1, preprocessing.window: 512, segmentation: peak}
+  - {model.gen_weight: 0.03, model.learning_rate: 0.003, model.n_hidden: 50, preprocessing.frames: 2, preprocessing.window: 256, segmentation: truncated}
+  - {model.gen_weight: 0.03, model.learning_rate: 0.003, model.n_hidden: 50, preprocessing.frames: 4, preprocessing.window: 512, segmentation: truncated}
+  - {model.gen_weight: 0.03, model.learning_rate: 0.003, model.n_hidden: 50, preprocessing.frames: 6, preprocessing.window: 256, segmentation: peak}
+  - {model.gen_weight: 0.03, model.learning_rate: 0.003, model.n_hidden: 150, preprocessing.frames: 1, preprocessing.window: 512, segmentation: peak}
+  - {model.gen_weight: 0.03, model.learning_rate: 0.003, model.n_hidden: 150, preprocessing.frames: 2, preprocessing.window: 512, segmentation: truncated}
+  - {model.gen_weight: 0.03, model.learning_rate: 0.003, model.n_hidden: 150, preprocessing.frames: 4, preprocessing.window: 256, segmentation: truncated}
+  - {model.gen_weight: 0.03, model.learning_rate: 0.003, model.n_hidden: 150, preprocessing.frames: 6, preprocessing.window: 256, segmentation: peak}
+  - {model.gen_weight: 0.03, model.learning_rate: 0.01, model.n_hidden: 50, preprocessing.frames: 1, preprocessing.window: 256, segmentation: truncated}
+  - {model.gen_weight: 0.03, model.learning_rate: 0.01, model.n_hidden: 50, preprocessing.frames: 2, preprocessing.window: 256, segmentation: peak}
+  - {model.gen_weight: 0.03, model.learning_rate: 0.01, model.n_hidden: 50, preprocessing.frames: 4, preprocessing.window: 512, segmentation: peak}
+  - {model.gen_weight: 0.03, model.learning_rate: 0.01, model.n_hidden: 50, preprocessing.frames: 6, preprocessing.window: 512, segmentation: truncated}
+  - {model.gen_weight: 0.03, model.learning_rate: 0.01, model.n_hidden: 150, preprocessing.frames: 1, preprocessing.window: 512, segmentation: truncated}
+  - {model.gen_weight: 0.03, model.learning_rate: 0.01, model.n_hidden: 150, preprocessing.frames: 2, preprocessing.window: 512, segmentation: peak}
+  - {model.gen_weight: 0.03, model.learning_rate: 0.01, model.n_hidden: 150, preprocessing.frames: 4, preprocessing.window: 256, segmentation: truncated}
+  - {model.gen_weight: 0.03, model.learning_rate: 0.01, model.n_hidden: 150, preprocessing.frames: 6, preprocessing.window: 256, segmentation: peak}
+  - {model.gen_weight: 0.1, model.learning_rate: 0.001, model.n_hidden: 50, preprocessing.frames: 1, preprocessing.window: 512, segmentation: truncated}
+  - {model.gen_weight: 0.1, model.learning_rate: 0.001, model.n_hidden: 50, preprocessing.frames: 2, preprocessing.window: 256, segmentation: peak}
+  - {model.gen_weight: 0.1, model.learning_rate: 0.001, model.n_hidden: 50, preprocessing.frames: 4, preprocessing.window: 256, segmentation: truncated}
+  - {model.gen_weight: 0.1, model.learning_rate: 0.001, model.n_hidden: 50, preprocessing.frames: 6, preprocessing.window: 512, segmentation: peak}
+  - {model.gen_weight: 0.1, model.learning_rate: 0.001, model.n_hidden: 150, preprocessing.frames: 1, preprocessing.window: 512, segmentation: truncated}
+  - {model.gen_weight: 0.1, model.learning_rate: 0.001, model.n_hidden: 150, preprocessing.frames: 2, preprocessing.window: 512, segmentation: peak}
+  - {model.gen_weight: 0.1, model.learning_rate: 0.001, model.n_hidden: 150, preprocessing.frames: 4, preprocessing.window: 256, segmentation: peak}
+  - {model.gen_weight: 0.1, model.learning_rate: 0.001, model.n_hidden: 150, preprocessing.frames: 6, preprocessing.window: 256, segmentation: truncated}
+  - {model.gen_weight: 0.1, model.learning_rate: 0.003, model.n_hidden: 50, preprocessing.frames: 1, preprocessing.window: 256, segmentation: peak}
+  - {model.gen_weight: 0.1, model.learning_rate: 0.003, model.n_hidden: 50, preprocessing.frames: 2, preprocessing.window: 512, segmentation: truncated}
+  - {model.gen_weight: 0.1, model.learning_rate: 0.003, model.n_hidden: 50, preprocessing.frames: 4, preprocessing.window: 512, segmentation: peak}
+  - {model.gen_weight: 0.1, model.learning_rate: 0.003, model.n_hidden: 50, preprocessing.frames: 6, preprocessing.window: 256, segmentation: truncated}
+  - {model.gen_weight: 0.1, model.learning_rate: 0.003, model.n_hidden: 150, preprocessing.frames: 1, preprocessing.window: 256, segmentation: peak}
+  - {model.gen_weight: 0.1, model.learning_rate: 0.003, model.n_hidden: 150, preprocessing.frames: 2, preprocessing.window: 512, segmentation: truncated}
+  - {model.gen_weight: 0.1, model.learning_rate: 0.003, model.n_hidden: 150, preprocessing.frames: 4, preprocessing.window: 256, segmentation: truncated}
+  - {model.gen_weight: 0.1, model.learning_rate: 0.003, model.n_hidden: 150, preprocessing.frames: 6, preprocessing.window: 512, segmentation: peak}
+  - {model.gen_weight: 0.1, model.learning_rate: 0.01, model.n_hidden: 50, preprocessing.frames: 1, preprocessing.window: 512, segmentation: peak}
+  - {model.gen_weight: 0.1, model.learning_rate: 0.01, model.n_hidden: 50, preprocessing.frames: 2, preprocessing.window: 256, segmentation: truncated}
+  - {model.gen_weight: 0.1, model.learning_rate: 0.01, model.n_hidden: 50, preprocessing.frames: 4, preprocessing.window: 512, segmentation: truncated}
+  - {model.gen_weight: 0.1, model.learning_rate: 0.01, model.n_hidden: 50, preprocessing.frames: 6, preprocessing.window: 256, segmentation: peak}
+  - {model.gen_weight: 0.1, model.learning_rate: 0.01, model.n_hidden: 150, preprocessing.frames: 1, preprocessing.window: 256, segmentation: truncated}
+  - {model.gen_weight: 0.1, model.learning_rate: 0.01, model.n_hidden: 150, preprocessing.frames: 2, preprocessing.window: 256, segmentation: peak}
+  - {model.gen_weight: 0.1, model.learning_rate: 0.01, model.n_hidden: 150, preprocessing.frames: 4, preprocessing.window: 512, segmentation: peak}
+  - {model.gen_weight: 0.1, model.learning_rate: 0.01, model.n_hidden: 150, preprocessing.frames: 6, preprocessing.window: 512, segmentation: truncated}

@@ -1,4 +1,5 @@
 import inspect
+import itertools
 import pkgutil
 import shlex
 
@@ -119,6 +120,9 @@ def test_the_paper_sweep_can_estimate_the_papers_terms():
     factors = drbm[[*keys, "preprocessing.frames", "preprocessing.window"]].set_axis(
         list("glhsfw"), axis=1
     )
-    design = patsy.dmatrix("g*l*h + (s + f + w)**2", factors)
+    design = patsy.dmatrix("(g + l + h + s + f + w)**2 + g:l:h + s:f:w", factors)
     assert (len(table) - len(drbm), len(drbm)) == (192, 144)
-    assert np.linalg.matrix_rank(design) == design.shape[1] == 48
+    assert np.linalg.matrix_rank(design) == design.shape[1] == 91
+    # No setting of the model may take credit for an interaction of preprocessing.
+    for setting, pair in itertools.product("glh", itertools.combinations("sfw", 2)):
+        assert pd.crosstab(factors[setting], factors[list(pair)].sum(axis=1)).stack().nunique() == 1
