@@ -28,3 +28,11 @@ def test_the_study_opens_whole_and_takes_more_runs(cli, tmp_path):
     assert cli("analyze", "results=study").returncode == 0
     assert cli("train", "data.size=20", "out=study", "engine.workers=1").returncode == 0
     assert len(study.table()) == len(EXPECTED) + 1
+
+
+@pytest.mark.filterwarnings("error::sklearn.exceptions.InconsistentVersionWarning")
+def test_another_scikit_learn_is_named_once(monkeypatch, caplog):
+    monkeypatch.setattr("sklearn.base.__version__", "99.0")
+    load_model(STORED / "study/runs/bd3bdd4789da")
+    (message,) = caplog.messages
+    assert "scikit-learn 1.9.1, and 99.0" in message

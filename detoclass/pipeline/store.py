@@ -5,7 +5,9 @@ Nothing is pickled. A type from outside this package is imported only if the cal
 
 import io
 import json
+import logging
 import pkgutil
+import warnings
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -20,6 +22,7 @@ from detoclass.pipeline.features import Encoder
 from detoclass.pipeline.model import Cut, Model
 
 FORMAT = 1
+_log = logging.getLogger(__name__)
 # skops does not list the optimizers that `model=mlp` keeps after fitting. They hold only arrays.
 _MLP_TYPES = [
     f"sklearn.neural_network._stochastic_optimizers.{name}Optimizer" for name in ("Adam", "SGD")
@@ -141,10 +144,23 @@ def _check_parts_fit(model: Model) -> None:
 
 def _read_foreign(path: Path, trusted: list[str]) -> Any:
     import skops.io
+    from sklearn.exceptions import InconsistentVersionWarning
 
     found = skops.io.get_untrusted_types(file=path)
     _require_trust(sorted(set(found) - {*_MLP_TYPES}), trusted)
-    return skops.io.load(path, trusted=found)
+    # scikit-learn's own warning comes once an estimator, and speaks of unpickling.
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", InconsistentVersionWarning)
+        classifier = skops.io.load(path, trusted=found)
+    for warning in (item.message for item in caught):
+        if isinstance(warning, InconsistentVersionWarning):
+            _log.warning(
+                f"This model was saved with scikit-learn {warning.original_sklearn_version}, and "
+                f"{warning.current_sklearn_version} may score differently. To be sure, install "
+                "that version or train the model again."
+            )
+            break
+    return classifier
 
 
 def _require_trust(types: list[str], trusted: list[str]) -> None:
