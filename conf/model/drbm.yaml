@@ -8,5 +8,5 @@ visible: gaussian  # gaussian or binary input units, for the generative terms
 unlabeled_weight: 0.0  # above 0, rows with an empty label add a generative term of this weight
 max_epochs: 500  # the most epochs that early stopping tries; without it, the epochs to train
 early_stopping: true  # choose the epochs on a held-out fifth, then retrain on everything
-patience: 20  # epochs without progress on that fifth before stopping
+patience: 20  # the shortest wait, in epochs, for progress on that fifth
 class_weight: balanced  # balanced, or null to train on the classes as they come

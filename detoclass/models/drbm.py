@@ -39,7 +39,7 @@ class DRBMClassifier(Classifier):
     unlabeled_weight : The weight of the generative term of the rows given as `unlabeled`.
     max_epochs : The most epochs that early stopping tries, or the number to train without it.
     early_stopping : Choose the epochs on a held-out fifth, then retrain on everything.
-    patience : The epochs without progress on that fifth after which to stop.
+    patience : The shortest wait, in epochs, for progress on that fifth.
     class_weight : "balanced" or None.
     random_state : Seeds the weights, the held-out fifth, the order and the sampling.
 

@@ -160,6 +160,11 @@ class Stop:
     epochs: int
 
 
+def deadline(last_progress: int, patience: int, max_epochs: int) -> int:
+    """The epoch at which to give up. A fit that was slow to get this far gets as long again."""
+    return min(max_epochs, last_progress + max(patience, last_progress))
+
+
 def find_stop(
     recipe: Recipe,
     examples: Examples,
@@ -180,7 +185,7 @@ def find_stop(
     plateau = PLATEAU * entr(shares).sum()
     best, lowest, last_progress = (-math.inf, -math.inf), math.inf, 0
     on_plateau = True
-    while training.epochs < min(max_epochs, last_progress + patience):
+    while training.epochs < deadline(last_progress, patience, max_epochs):
         on_plateau &= training.epoch() > plateau
         log_p = training.log_posteriors(held_out)
         loss = -float(weights @ log_p[np.arange(len(truth)), truth])

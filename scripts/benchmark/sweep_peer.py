@@ -83,7 +83,7 @@ def drbm(X, y, labels, X_test, seed):
             last_progress, lowest = epoch, min(lowest, held_loss)
         if (score, -held_loss) > best:
             best, best_epoch, best_theta = (score, -held_loss), epoch, theta
-        if epoch >= min(defaults.max_epochs, last_progress + defaults.patience):
+        if epoch >= rule.deadline(last_progress, defaults.patience, defaults.max_epochs):
             break
     target, everything = loss(best_theta, kept), np.arange(len(X))
     for epoch, theta in enumerate(epochs(everything), start=1):
