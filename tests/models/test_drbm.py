@@ -198,7 +198,12 @@ def test_the_stop_describes_the_best_epoch_on_the_held_out_signatures(searches):
     assert stop["accuracy"] == pytest.approx(max(accuracies))
     assert stop["accuracy"] == pytest.approx(accuracies[stop["best_epoch"] - 1])
     assert stop["target_loss"] == pytest.approx(loss, rel=1e-4)
-    assert np.argmax(accuracies) + 1 + 4 <= stop["epochs"] < 500
+    first_best = np.argmax(accuracies) + 1
+    assert max(first_best + 4, 2 * first_best) <= stop["epochs"] < 500
+
+
+def test_the_wait_for_progress_grows_with_the_epochs_it_took():
+    assert [drbm_training.deadline(last, 20, 500) for last in (5, 90, 300)] == [25, 180, 500]
 
 
 def test_early_stopping_waits_out_an_initial_plateau():
