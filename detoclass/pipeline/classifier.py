@@ -48,6 +48,9 @@ class Learner:
         routing = config_context(enable_metadata_routing=bool(routed))
         with routing, warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
+            # These speak of a library's next release, not of this fit.
+            warnings.simplefilter("ignore", FutureWarning)
+            warnings.simplefilter("ignore", DeprecationWarning)
             estimator.fit(X, y, **labels, **extra)
         report = dict(getattr(estimator, "fit_report_", {}))
         if caught:
